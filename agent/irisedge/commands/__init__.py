@@ -1,0 +1,1 @@
+"""The `irisedge` command. Each module imports what is heavy inside its command, to keep `--help` quick."""

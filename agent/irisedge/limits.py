@@ -1,0 +1,11 @@
+"""The largest inputs that are accepted. Each is well above real use; docs/settings.md lists them."""
+
+MEGABYTE = 1024 * 1024
+
+IMAGE_PIXELS = 40_000_000
+IMAGE_FILE_BYTES = 128 * MEGABYTE
+RECORD_BYTES = 32 * MEGABYTE
+MODEL_BYTES = 64 * MEGABYTE
+MODEL_CHUNK_BYTES = 256_000
+MESSAGE_BYTES = 64 * 1024  # any message but a model chunk
+CONFIG_BYTES = MEGABYTE

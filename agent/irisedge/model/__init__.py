@@ -1,0 +1,1 @@
+"""The model file: its card, its graph, and predictions made with it."""

@@ -1,0 +1,1 @@
+"""Topics, message types, and delivery to the broker."""

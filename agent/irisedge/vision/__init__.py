@@ -1,0 +1,1 @@
+"""From a frame to an aligned crop. Training calls this same code."""

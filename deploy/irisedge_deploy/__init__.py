@@ -1,0 +1,1 @@
+"""Signing and staged rollout of models, on the operator's machine."""

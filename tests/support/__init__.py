@@ -1,0 +1,1 @@
+"""Real parts for the tests: brokers, processes and the shared images."""
