@@ -1,4 +1,4 @@
-"""The values that pass between the vision stages. Coordinates are pixels, with (0, 0) the centre of the first."""
+"""The values that pass between the vision stages. (0, 0) is the centre of the first pixel."""
 
 from dataclasses import dataclass
 from typing import Literal
