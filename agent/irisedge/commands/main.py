@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from irisedge.commands.console import tell
+from irisedge.commands.flags import Command, with_setting_flags
 from irisedge.errors import IrisEdgeError, describe
 from irisedge.limits import IMAGE_PIXELS
 
@@ -61,13 +62,23 @@ def build_app(wanted: str | None = None) -> typer.Typer:
         pretty_exceptions_enable=False,  # they print local variables, which hold frames and secrets
         rich_markup_mode=None,
     )
-    for name in [wanted] if wanted in commands else commands:
-        command = commands[name].load()
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            app.command(name)(command)
+    if wanted in commands:
+        _add(app, wanted, commands[wanted].load())
+    else:
+        for name, entry in commands.items():
+            command = entry.load()
+            text = command.info.help if isinstance(command, typer.Typer) else command.__doc__
+            app.command(name, help=text)(lambda: None)  # only ever listed
     return app
+
+
+def _add(app: typer.Typer, name: str, command: Command | typer.Typer) -> None:
+    if isinstance(command, typer.Typer):
+        for member in command.registered_commands:
+            member.callback = member.callback and with_setting_flags(member.callback)
+        app.add_typer(command, name=name)
+    else:
+        app.command(name)(with_setting_flags(command))
 
 
 def _print_version(asked: bool) -> None:
