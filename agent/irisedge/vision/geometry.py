@@ -1,6 +1,6 @@
 """The values that pass between the vision stages. (0, 0) is the centre of the first pixel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -17,9 +17,23 @@ class Circle:
     r: float
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Opening:
+    """The gap between the lids: a coarse map of the square around `window`, positive in the gap."""
+
+    window: Circle
+    logits: NDArray[np.float32]
+
+
 @dataclass(frozen=True, slots=True)
 class Eye:
     iris: Circle
     pupil: Circle | None  # None where it cannot be told from the iris
     confidence: float
     side: Side | None = None  # known only where a frame shows both eyes
+    opening: Opening | None = field(default=None, compare=False, repr=False)  # None: no lids are known
+
+
+def pupil_or_usual(eye: Eye) -> Circle:
+    """Where no pupil is seen, a central one of the size that is usual indoors."""
+    return eye.pupil or Circle(eye.iris.x, eye.iris.y, 0.4 * eye.iris.r)
