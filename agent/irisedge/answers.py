@@ -23,4 +23,3 @@ class Reason(StrEnum):
     LOW_CONFIDENCE = "low_confidence"
     UNREADABLE = "unreadable"
     MODEL_ERROR = "model_error"
-    TIMEOUT = "timeout"

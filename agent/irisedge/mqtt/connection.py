@@ -91,7 +91,10 @@ class Connection:
         client.on_subscribe = lambda _client, _data, mid, *_: self._subscribing.pop(mid, lambda: None)()
         client.on_message = lambda _client, _data, got: receive(
             Message(
-                got.topic, got.payload, got.retain, getattr(got.properties, "MessageExpiryInterval", None)
+                got.topic,
+                bytes(got.payload),
+                got.retain,
+                getattr(got.properties, "MessageExpiryInterval", None),
             )
         )
         self._client = client
