@@ -8,7 +8,7 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
 
 from .base import StumpBooster
-from .lp import TOLERANCE, best_soft_margin, voted
+from .margin import TOLERANCE, best_soft_margin, voted
 from .stumps import Stump, StumpSearch, Vector
 
 MAX_NEWTON_STEPS = 100
@@ -58,7 +58,7 @@ class TotalBoost(StumpBooster):
 
     Each round reweights the rows so that every stump so far has an edge at least `precision` under the
     smallest edge that was found, and boosting stops when no weights can. A linear programme then sets the
-    votes, and `margin_` is its value. Scores lie between -1 and 1.
+    votes, and `margin_` is its value.
 
     The paper assumes rows that the stumps can separate. Where they cannot, the programme's votes serve only
     the worst rows, or cancel out, so the multipliers of the last reweighting are the votes instead.
@@ -83,8 +83,8 @@ class TotalBoost(StumpBooster):
             if projection is None:
                 break
             weights, multipliers = projection
-        hard = best_soft_margin(agreements, max_weight=1)
+        hard = best_soft_margin(agreements, nu=1 / len(labels), guess=multipliers)
         self.margin_ = hard.value
         if hard.value <= TOLERANCE and multipliers.any():
-            return voted(stumps, multipliers / multipliers.sum())
+            return voted(stumps, multipliers)
         return voted(stumps, hard.votes)
