@@ -153,7 +153,7 @@ class Outbox:
             self._warn(f"{self._path}: dropping messages: {why}")
 
     def _forget(self, entries: Iterable[Entry]) -> None:
-        """An entry may have been dropped or renumbered while it was being sent, so compare before removing."""
+        """An entry may have been dropped or renumbered while it was sent, so compare before removing."""
         for entry in entries:
             if self._unsaved.added.get(entry.position) == entry:
                 del self._unsaved.added[entry.position]

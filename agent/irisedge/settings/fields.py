@@ -123,6 +123,12 @@ class CameraSettings(_Section):
         5, gt=0, le=600, description="Seconds without a new picture before a camera is reopened."
     )
 
+    @model_validator(mode="after")
+    def _has_whole_size(self) -> Self:
+        if (self.width is None) != (self.height is None):
+            raise ValueError("set both width and height, or neither")
+        return self
+
 
 class Settings(BrokerSettings, CameraSettings):
     model: Text | None = Field(None, description="A model file, or `starter`. A pushed model overrides it.")
@@ -134,6 +140,12 @@ class Settings(BrokerSettings, CameraSettings):
     trusted_key: Annotated[list[Path], BeforeValidator(_as_list)] = Field(
         [], description="Public keys whose model updates are taken. With none, no update is."
     )
+    model_latency_limit_ms: float = Field(
+        250, gt=0, description="A pushed model whose graph takes more CPU time an eye is refused."
+    )
+    model_check_timeout_s: float = Field(
+        30, gt=0, le=3600, description="A pushed model whose check takes longer is refused."
+    )
 
     watch: bool = Field(False, description="Keep following a folder, and take each file once.")
     pair_pattern: re.Pattern[str] | None = Field(
@@ -142,7 +154,7 @@ class Settings(BrokerSettings, CameraSettings):
     pair_wait_s: float = Field(3, ge=0, le=600, description="Seconds to wait for a capture's other eye.")
     delete_after: bool = Field(False, description="Delete a folder's file once its prediction is recorded.")
 
-    leave_s: float = Field(0.6, gt=0, le=60, description="Seconds without an eye that end a visit.")
+    leave_s: float = Field(0.45, gt=0, le=60, description="Seconds without an eye that end a visit.")
     triggered: bool = Field(False, description="Read no frame until a `capture` request arrives.")
     counts_only: bool = Field(False, description="Send totals, and no single prediction.")
     counts_interval_s: float = Field(900, gt=0, le=86_400, description="Seconds between totals.")

@@ -35,7 +35,9 @@ def to_grey(image: NDArray[Any], depth: int | None = None) -> Frame:
     plane: NDArray[Any] = cv2.extractChannel(image, PLANE_BY_CHANNELS[channels]) if image.ndim == 3 else image
     if plane.dtype == np.uint8:
         return np.ascontiguousarray(plane)
-    if depth is None:
-        used = int(plane.max()).bit_length()
-        depth = next(bits for bits in SENSOR_DEPTHS if bits >= used)
-    return np.minimum(plane >> max(depth - 8, 0), 255).astype(np.uint8)
+    return np.minimum(plane >> max((depth or depth_of(plane)) - 8, 0), 255).astype(np.uint8)
+
+
+def depth_of(image: NDArray[Any]) -> int:
+    used = int(image.max()).bit_length()
+    return next(bits for bits in SENSOR_DEPTHS if bits >= used)
