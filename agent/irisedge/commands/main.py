@@ -96,8 +96,11 @@ def _options(
 
 
 def _configure_libraries() -> None:
-    """OpenCV reads these once, as it is imported."""
+    """OpenCV and NumPy read these once, as they are imported."""
     os.environ["OPENCV_IO_MAX_IMAGE_PIXELS"] = str(IMAGE_PIXELS)  # refuses from the header, before decoding
-    # Its own messages repeat ours, and can hold a camera's URL with its password.
+    # A frame is too small for threads to pay. Batch commands use a process for each core.
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # OpenCV's own messages repeat ours, and can hold a camera's URL with its password.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")

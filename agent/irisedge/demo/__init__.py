@@ -1,0 +1,1 @@
+"""A broker, the real agent and a subscriber in one process."""
