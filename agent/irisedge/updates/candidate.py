@@ -1,0 +1,46 @@
+"""One model on its way in: size, download, trial, load. No step blocks, so any can be called off."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from irisedge.limits import MEGABYTE, MODEL_BYTES
+from irisedge.model.predictor import Predictor
+from irisedge.mqtt.link import Link
+from irisedge.settings import Settings
+from irisedge.updates.download import Download
+from irisedge.updates.messages import Cause, Release, UpdateError
+from irisedge.updates.store import Store
+from irisedge.updates.topics import FleetTopics
+from irisedge.updates.trial import Trial
+
+
+class Candidate:
+    """Raises `UpdateError` for a fault of the model, and `OSError` for one of this host."""
+
+    def __init__(
+        self, release: Release, store: Store, settings: Settings, link: Link, wake: Callable[[], None]
+    ) -> None:
+        if release.size > MODEL_BYTES:
+            limit = f"{MODEL_BYTES / MEGABYTE:g} MB"
+            raise UpdateError(Cause.OVERSIZE, f"{release.size:,} bytes is over the limit of {limit}")
+        self.release = release
+        self._store, self._settings, self._path = store, settings, store.path(release.id)
+        self._trial: Trial | None = None
+        self.download = Download(release, self._path, link, FleetTopics(settings.prefix), wake)
+
+    @property
+    def step(self) -> Literal["downloading", "checking"]:
+        return "checking" if self._trial else "downloading"
+
+    def advance(self) -> Predictor | None:
+        if self._trial:
+            return self._store.load(self.release.id) if self._trial.passed() else None
+        if self.download.advance():
+            settings = self._settings
+            self._trial = Trial(self._path, settings.model_latency_limit_ms, settings.model_check_timeout_s)
+        return None
+
+    def close(self) -> None:
+        self.download.close()
+        if self._trial:
+            self._trial.close()

@@ -1,0 +1,81 @@
+"""Which model a kiosk should run, given the messages that it has seen. Pure.
+
+Only a higher sequence number replaces a deployment. Silence and a cleared topic change nothing, so a
+pin lasts until a signed deployment lifts it, and a replay cannot bring it back.
+"""
+
+import contextlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+from irisedge.mqtt.messages import Payload
+from irisedge.updates.keys import Keyring
+from irisedge.updates.messages import Cause, Ignored, Release, SignedDeployment, UpdateError, digest
+from irisedge.updates.signing import Verified, verify
+
+
+class Accepted(Payload):
+    """What is kept on disk for one topic."""
+
+    latest: SignedDeployment
+    # By key, so that ceasing to trust a stolen key also forgets how high it drove the sequence.
+    sequences: dict[str, int]
+
+
+class Wish(NamedTuple):
+    model: Release | None  # None: keep what runs, unless it is withdrawn
+    withdrawn: frozenset[str]
+    pinned: bool
+
+
+@dataclass(frozen=True)
+class Desired:
+    keys: Keyring
+    accepted: Mapping[str, Accepted] = field(default_factory=dict)
+    verified: Mapping[str, Verified] = field(default_factory=dict)
+    ignored: Mapping[str, Ignored] = field(default_factory=dict)
+
+    @classmethod
+    def restore(cls, keys: Keyring, accepted: Mapping[str, Accepted]) -> Self:
+        """Verifies again, since a key may have lost its trust."""
+        verified = {}
+        for topic, kept in accepted.items():
+            with contextlib.suppress(UpdateError):
+                verified[topic] = verify(kept.latest.encode(), topic, keys)
+        return cls(keys, accepted, verified)
+
+    def after(self, topic: str, payload: bytes) -> Self:
+        others = {other: why for other, why in self.ignored.items() if other != topic}
+        try:
+            taken = self._take(topic, verify(payload, topic, self.keys)) if payload else self
+        except UpdateError as error:
+            why = Ignored(reason=error.fault.reason, detail=error.fault.detail, message=digest(payload))
+            return replace(self, ignored={**others, topic: why})
+        return replace(taken, ignored=others)
+
+    def sequence(self, topic: str) -> int:
+        return max((number for key, number in self._sequences(topic).items() if key in self.keys), default=0)
+
+    def wish(self, device: str, device_topic: str, group_topic: str) -> Wish:
+        withdrawn: frozenset[str] = frozenset()
+        for topic in filter(self.verified.__contains__, (device_topic, group_topic)):
+            deployment = self.verified[topic].deployment
+            withdrawn |= frozenset(deployment.withdrawn)
+            if model := deployment.model_for(device):
+                return Wish(model, withdrawn - {model.id}, pinned=topic == device_topic)
+        return Wish(None, withdrawn, pinned=False)
+
+    def _take(self, topic: str, offer: Verified) -> Self:
+        if offer == self.verified.get(topic):  # a retained message comes again at each connect
+            return self
+        offered, highest = offer.deployment.sequence, self.sequence(topic)
+        if offered <= highest:
+            raise UpdateError(Cause.REPLAYED, f"sequence {offered} is not above {highest}")
+        kept = Accepted(latest=offer.signed, sequences={**self._sequences(topic), offer.signed.key: offered})
+        return replace(
+            self, accepted={**self.accepted, topic: kept}, verified={**self.verified, topic: offer}
+        )
+
+    def _sequences(self, topic: str) -> Mapping[str, int]:
+        return self.accepted[topic].sequences if topic in self.accepted else {}

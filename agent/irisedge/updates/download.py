@@ -1,0 +1,87 @@
+"""Fetching a model's retained chunks.
+
+One chunk is subscribed to at a time. That bounds what the broker holds for each kiosk, and leaves room for
+predictions on a slow line. A missing or altered chunk needs no retry: the subscription stays, and the
+right one arrives whenever it is published.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+from irisedge.files import write_atomically
+from irisedge.limits import MODEL_CHUNK_BYTES
+from irisedge.mqtt.link import Link, Message
+from irisedge.updates.messages import Cause, Fault, Release, UpdateError, digest
+from irisedge.updates.topics import FleetTopics
+
+
+class Download:
+    def __init__(
+        self, release: Release, path: Path, link: Link, topics: FleetTopics, wake: Callable[[], None]
+    ) -> None:
+        self.fault: Fault | None = None  # about the chunk that it waits for
+        self._release, self._path, self._link, self._topics, self._wake = release, path, link, topics, wake
+        self._part = path.with_suffix(".part")
+        self._arrived: deque[Message] = deque(maxlen=1)
+        self._awaited: str | None = None
+        self._done = self._resume()
+
+    @property
+    def progress(self) -> float:
+        return self._done / len(self._release.chunks)
+
+    def advance(self) -> bool:
+        """True once the whole file is at its path."""
+        if self._arrived and (message := self._arrived.pop()).topic == self._awaited and message.payload:
+            self._append(message.payload)
+        if self._done == len(self._release.chunks):
+            self.close()
+            self._finish()
+            return True
+        topic = self._topics.chunk(self._release.id, self._done)
+        if topic != self._awaited:
+            self.close()
+            self._awaited = topic
+            self._link.subscribe(topic, self._receive)
+        return False
+
+    def close(self) -> None:
+        if self._awaited:
+            self._link.unsubscribe(self._awaited)
+            self._awaited = None
+
+    def _receive(self, message: Message) -> None:
+        self._arrived.append(message)
+        self._wake()
+
+    def _resume(self) -> int:
+        """Keeps the chunks that an earlier run wrote whole."""
+        self._part.parent.mkdir(parents=True, exist_ok=True)
+        if self._path.exists():
+            self._path.replace(self._part)
+        done = 0
+        with self._part.open("a+b") as part:
+            part.seek(0)
+            for expected in self._release.chunks:
+                if digest(part.read(MODEL_CHUNK_BYTES)) != expected:
+                    break
+                done += 1
+            part.truncate(min(done * MODEL_CHUNK_BYTES, part.tell()))
+        return done
+
+    def _append(self, chunk: bytes) -> None:
+        if len(chunk) > MODEL_CHUNK_BYTES or digest(chunk) != self._release.chunks[self._done]:
+            self.fault = Fault(reason=Cause.WRONG_HASH, detail=f"chunk {self._done} is not the signed one")
+            return
+        with self._part.open("ab") as part:
+            part.write(chunk)
+        self._done += 1
+        self.fault = None
+
+    def _finish(self) -> None:
+        data = self._part.read_bytes()
+        self._part.unlink()
+        if (digest(data), len(data)) != (self._release.id, self._release.size):
+            raise UpdateError(Cause.WRONG_HASH, "the chunks do not make up the signed model")
+        write_atomically(self._path, data)

@@ -1,0 +1,76 @@
+"""Moves a kiosk one step towards its desired state. It looks only at how things stand, never at history."""
+
+import time
+from collections.abc import Callable
+
+from irisedge.errors import describe
+from irisedge.mqtt.link import Link
+from irisedge.settings import Settings
+from irisedge.updates.candidate import Candidate
+from irisedge.updates.desired import Wish
+from irisedge.updates.messages import Cause, Fault, Release, Step, UpdateError
+from irisedge.updates.selection import Selection
+from irisedge.updates.store import Store
+
+RETRY_S = 60
+TRIAL_POLL_S = 0.05
+AFTER_ACTIVATION = (Cause.VISIT_ERRORS, Cause.AGENT_CRASHES)
+
+
+class Reconciler:
+    def __init__(self, store: Store, settings: Settings, link: Link, wake: Callable[[], None]) -> None:
+        self.selection = Selection(store, settings)
+        self._store, self._settings, self._link, self._wake = store, settings, link, wake
+        self._candidate: Candidate | None = None
+        self._setback: tuple[Release, Fault, float] | None = None  # of this host; until when to wait
+
+    @property
+    def patience_s(self) -> float:
+        return TRIAL_POLL_S if self._candidate and self._candidate.step == "checking" else RETRY_S
+
+    def step(self, wish: Wish) -> None:
+        wanted = wish.model
+        if self._candidate and self._candidate.release != wanted:
+            self.close()
+        if self._setback and (self._setback[0] != wanted or self._setback[2] <= time.monotonic()):
+            self._setback = None
+        if wanted and (held := self._store.record.holding(wanted.id)):
+            self.selection.return_to(held, wanted)
+        self.selection.withdraw(wish.withdrawn)
+        self.selection.judge_probation()
+        if wanted and not (self._store.record.holding(wanted.id) or self._refusal(wanted)):
+            self._bring_in(wanted)
+        self._store.prune(arriving=self._candidate.release.id if self._candidate else None)
+
+    def standing(self, wanted: Release | None) -> tuple[Step | None, float | None, Fault | None]:
+        """The step, the progress and the fault of an update that has not reached its end."""
+        if wanted and (fault := self._refusal(wanted)):
+            return "rolled_back" if fault.reason in AFTER_ACTIVATION else "refused", None, fault
+        if not self._candidate:
+            return None, None, self.selection.corruption
+        download = self._candidate.download
+        if download.fault:
+            return "refused", download.progress, download.fault
+        return self._candidate.step, download.progress, self.selection.corruption
+
+    def close(self) -> None:
+        if self._candidate:
+            self._candidate.close()
+            self._candidate = None
+
+    def _refusal(self, wanted: Release) -> Fault | None:
+        return self._setback[1] if self._setback else self._store.record.rejection(wanted)
+
+    def _bring_in(self, wanted: Release) -> None:
+        try:
+            if not self._candidate:
+                self._candidate = Candidate(wanted, self._store, self._settings, self._link, self._wake)
+            if not (predictor := self._candidate.advance()):
+                return
+            self.selection.activate(wanted, predictor)
+        except UpdateError as error:
+            self._store.note(self._store.record.rejecting(wanted, error.fault))
+        except OSError as error:
+            fault = UpdateError(Cause.STORAGE, describe(error)).fault
+            self._setback = (wanted, fault, time.monotonic() + RETRY_S)
+        self.close()

@@ -1,0 +1,84 @@
+"""The folder of pushed models.
+
+A model is synced under its hash before the record names it, and removed only after a record without it
+has been synced. So a kill at any moment leaves a record whose models are whole.
+"""
+
+import contextlib
+import logging
+from pathlib import Path
+
+from irisedge.errors import IrisEdgeError, SettingsError, describe
+from irisedge.files import read_limited, write_atomically
+from irisedge.limits import MEGABYTE, MODEL_BYTES
+from irisedge.logs import Unrepeated
+from irisedge.model.predictor import Predictor
+from irisedge.updates.messages import Cause, UpdateError, digest
+from irisedge.updates.record import Record
+from irisedge.updates.signing import parse
+
+log = logging.getLogger(__name__)
+
+# Twice, because losing the record would lose the sequence numbers that stop a replay.
+COPIES = ("record.json", "record.copy.json")
+RECORD_BYTES = 16 * MEGABYTE
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.record = self._saved = self._read_record()
+        self._warn = Unrepeated(log)
+
+    @property
+    def is_saved(self) -> bool:
+        return self.record == self._saved
+
+    def path(self, model: str) -> Path:
+        return self.folder / f"{model}.onnx"
+
+    def load(self, model: str) -> Predictor:
+        """The bytes that are hashed are the bytes that are loaded."""
+        try:
+            data = read_limited(self.path(model), MODEL_BYTES)
+            if digest(data) != model:
+                raise IrisEdgeError(f"{self.path(model)}: its content has changed")
+            return Predictor.from_bytes(data)
+        except IrisEdgeError as error:
+            raise UpdateError(Cause.CORRUPT_FILE, str(error)) from None
+
+    def commit(self, record: Record) -> None:
+        """Takes effect only if it can be written."""
+        if record != self._saved:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(self.folder / COPIES[0], record.encode())
+            with contextlib.suppress(OSError):
+                write_atomically(self.folder / COPIES[1], record.encode())
+        self.record = self._saved = record
+
+    def note(self, record: Record) -> None:
+        """Takes effect even on a full disk, and is written by the next call that finds room."""
+        try:
+            self.commit(record)
+        except OSError as error:
+            self.record = record
+            self._warn(f"cannot save the state of updates: {describe(error)}")
+
+    def prune(self, arriving: str | None) -> None:
+        needed = {arriving, *(held.id for held in (*self.record.models, *self._saved.models))}
+        with contextlib.suppress(OSError):
+            for path in self.folder.iterdir():
+                if path.suffix in (".onnx", ".part", ".tmp") and path.stem not in needed:
+                    path.unlink()
+
+    def _read_record(self) -> Record:
+        for path in filter(Path.exists, (self.folder / name for name in COPIES)):
+            try:
+                return parse(Record, read_limited(path, RECORD_BYTES), RECORD_BYTES)
+            except UpdateError as error:
+                if error.fault.reason == Cause.NEWER_FORMAT:
+                    raise SettingsError(f"{path}: {error.fault.detail}") from None
+                log.warning("%s: %s", path, error.fault.detail)
+            except IrisEdgeError as error:
+                log.warning("%s", error)
+        return Record()
