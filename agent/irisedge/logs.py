@@ -3,7 +3,7 @@
 import logging
 import time
 
-from irisedge.commands.console import printable
+from irisedge.text import printable
 
 REPEAT_AFTER_S = 60
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import math
 import re
 from collections.abc import Mapping
@@ -41,6 +42,7 @@ class Row:
 
 
 class Table(NamedTuple):
+    heading: str  # the header row and whatever is above it, as written
     delimiter: str
     columns: list[str]
     records: list[tuple[int, list[str]]]  # each with its line number
@@ -72,8 +74,11 @@ def read_table(path: Path) -> Table:
             for _, cells in zip(range(TITLE_ROWS), reader, strict=False):
                 columns = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
                 if set(REQUIRED) <= set(columns):
+                    heading = "".join(itertools.islice(io.StringIO(text, newline=""), reader.line_num))
                     records = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-                    return Table(delimiter, columns, [record for record in records if any(record[1])])
+                    return Table(
+                        heading, delimiter, columns, [record for record in records if any(record[1])]
+                    )
         except csv.Error as error:
             raise IrisEdgeError(f"{path}, line {reader.line_num}: {error}") from None
     raise IrisEdgeError(f"{path}: no header row with the columns {', '.join(REQUIRED)}")

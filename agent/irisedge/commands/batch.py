@@ -14,7 +14,6 @@ from irisedge.commands.console import print_json, printable, tell
 from irisedge.errors import IrisEdgeError, describe
 
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, iris records and folders.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 Fields = dict[str, Any]
 Work = Callable[[Path], list[Fields]]
 

@@ -3,12 +3,15 @@
 import json
 import sys
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
+import typer
 
-def printable(text: str) -> str:
-    """Text from a file name or a broker, with whatever a terminal would act on spelled out."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+from irisedge.text import printable
+
+__all__ = ["AsJson", "print_json", "printable", "tell"]
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 
 
 def tell(text: str) -> None:

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from irisedge.commands.batch import AsJson, Fields, Paths, run_batch
+from irisedge.commands.batch import Fields, Paths, run_batch
+from irisedge.commands.console import AsJson
 from irisedge.errors import IrisEdgeError
 
 

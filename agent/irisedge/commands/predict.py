@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from irisedge.commands.batch import AsJson, Fields, Paths, run_batch
-from irisedge.commands.console import tell
+from irisedge.commands.batch import Fields, Paths, run_batch
+from irisedge.commands.console import AsJson, tell
 
 STARTER_NOTE = (
     "Using the starter model. It was trained on 139 people in visible light, may be reading make-up, "

@@ -108,7 +108,7 @@ class Outbox:
             removed = self._unsaved.removed
             query = "SELECT * FROM messages WHERE position > ? ORDER BY position"
             entries: list[Entry] = []
-            damaged = []
+            damaged: list[Entry] = []
             with contextlib.closing(self._rows(query, position)) as rows:
                 for entry in (Entry(*row) for row in rows if row[0] not in removed):
                     (entries if entry.checksum == _checksum(entry.leaf, entry.payload) else damaged).append(

@@ -34,7 +34,7 @@ PARTING_S = 0.5  # for each of the two things that a stopping agent waits for
 def run_agent(settings: Settings, frames: Frames | None = None, stop: threading.Event | None = None) -> int:
     """Runs until the source ends or `stop` is set, and returns how many messages remain undelivered.
 
-    `frames` takes the place of `settings.source`. It yields images, or pairs of an image and its time in seconds.
+    `frames` takes the place of `settings.source`. It yields images, or (image, seconds) pairs.
     """
     stop = stop or threading.Event()
     folder = settings.state_dir

@@ -105,7 +105,7 @@ class BrokerSettings(_Section):
         return self
 
 
-class CameraSettings(_Section):
+class SourceSettings(_Section):
     source: Text | None = Field(
         None,
         repr=False,
@@ -123,6 +123,21 @@ class CameraSettings(_Section):
         5, gt=0, le=600, description="Seconds without a new picture before a camera is reopened."
     )
 
+    watch: bool = Field(False, description="Keep following a folder, and take each file once.")
+    pair_pattern: re.Pattern[str] | None = Field(
+        None, description="Regular expression for file names, with the groups `capture`, `eye` or `request`."
+    )
+    pair_wait_s: float = Field(3, ge=0, le=600, description="Seconds to wait for a capture's other eye.")
+    delete_after: bool = Field(False, description="Delete a folder's file once its prediction is recorded.")
+
+    @field_validator("pair_pattern")
+    @classmethod
+    def _has_known_groups(cls, pattern: re.Pattern[str] | None) -> re.Pattern[str] | None:
+        groups = set(pattern.groupindex) if pattern else {"capture"}
+        if not groups & {"capture", "request"} or groups - {"capture", "eye", "request"}:
+            raise ValueError("needs a group (?P<capture>...) or (?P<request>...), and may have (?P<eye>...)")
+        return pattern
+
     @model_validator(mode="after")
     def _has_whole_size(self) -> Self:
         if (self.width is None) != (self.height is None):
@@ -130,7 +145,7 @@ class CameraSettings(_Section):
         return self
 
 
-class Settings(BrokerSettings, CameraSettings):
+class Settings(BrokerSettings, SourceSettings):
     model: Text | None = Field(None, description="A model file, or `starter`. A pushed model overrides it.")
     device_id: Name | None = Field(None, description="This kiosk's name, else one made at the first start.")
     group: Name = Field("default", description="The group whose model updates this kiosk follows.")
@@ -147,13 +162,6 @@ class Settings(BrokerSettings, CameraSettings):
         30, gt=0, le=3600, description="A pushed model whose check takes longer is refused."
     )
 
-    watch: bool = Field(False, description="Keep following a folder, and take each file once.")
-    pair_pattern: re.Pattern[str] | None = Field(
-        None, description="Regular expression for file names, with the groups `capture`, `eye` or `request`."
-    )
-    pair_wait_s: float = Field(3, ge=0, le=600, description="Seconds to wait for a capture's other eye.")
-    delete_after: bool = Field(False, description="Delete a folder's file once its prediction is recorded.")
-
     leave_s: float = Field(0.45, gt=0, le=60, description="Seconds without an eye that end a visit.")
     triggered: bool = Field(False, description="Read no frame until a `capture` request arrives.")
     counts_only: bool = Field(False, description="Send totals, and no single prediction.")
@@ -168,14 +176,6 @@ class Settings(BrokerSettings, CameraSettings):
     health_interval_s: float = Field(30, gt=0, le=3600, description="Seconds between health messages.")
     metrics_port: int | None = Field(None, ge=1, le=65_535, description="Serve Prometheus metrics here.")
     metrics_host: str = Field("127.0.0.1", description="The address that metrics are served on.")
-
-    @field_validator("pair_pattern")
-    @classmethod
-    def _has_known_groups(cls, pattern: re.Pattern[str] | None) -> re.Pattern[str] | None:
-        groups = set(pattern.groupindex) if pattern else {"capture"}
-        if not groups & {"capture", "request"} or groups - {"capture", "eye", "request"}:
-            raise ValueError("needs a group (?P<capture>...) or (?P<request>...), and may have (?P<eye>...)")
-        return pattern
 
     @model_validator(mode="after")
     def _modes_agree(self) -> Self:

@@ -10,7 +10,7 @@ import cv2
 from numpy.typing import NDArray
 
 from irisedge.errors import IrisEdgeError
-from irisedge.settings import CameraSettings
+from irisedge.settings import SourceSettings
 from irisedge.sources.decode import decode
 from irisedge.vision.geometry import Frame
 from irisedge.vision.grey import depth_of, to_grey
@@ -41,7 +41,7 @@ class RawFrames:
 
 class V4L2Device:
     def __init__(
-        self, path: Path, settings: CameraSettings, stable_names: tuple[Path, ...] = STABLE_NAMES
+        self, path: Path, settings: SourceSettings, stable_names: tuple[Path, ...] = STABLE_NAMES
     ) -> None:
         self._path, self._settings, self._stable_names = path, settings, stable_names
 

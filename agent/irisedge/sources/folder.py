@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from irisedge.errors import IrisEdgeError, describe
-from irisedge.settings import Settings
+from irisedge.settings import SourceSettings
 from irisedge.sources.images import read_images
 from irisedge.sources.pairing import group_files
 from irisedge.sources.source import Capture, Source
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 class Folder(Source):
-    def __init__(self, files: Iterable[Path], settings: Settings) -> None:
+    def __init__(self, files: Iterable[Path], settings: SourceSettings) -> None:
         super().__init__(settings)
         self._deletes = settings.delete_after
         self._groups = deque(group_files(files, settings.pair_pattern))

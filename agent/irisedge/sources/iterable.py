@@ -11,7 +11,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from irisedge.settings import CameraSettings
+from irisedge.settings import SourceSettings
 from irisedge.sources.source import Shot, Source
 from irisedge.sources.video import USUAL_FPS
 from irisedge.vision.grey import to_grey
@@ -22,7 +22,7 @@ Frames = Iterable[NDArray[Any] | tuple[NDArray[Any], float]]
 class IterableSource(Source):
     """A bare frame counts as at least 1/30 s, so that a list plays like a video."""
 
-    def __init__(self, frames: Frames, settings: CameraSettings) -> None:
+    def __init__(self, frames: Frames, settings: SourceSettings) -> None:
         super().__init__(settings)
         self._asks: queue.SimpleQueue[bool] = queue.SimpleQueue()
         self._replies: queue.SimpleQueue[tuple[float, Shot | Exception]] = queue.SimpleQueue()

@@ -15,7 +15,7 @@ import numpy as np
 from irisedge.errors import IrisEdgeError
 from irisedge.logs import Unrepeated
 from irisedge.mqtt.messages import CameraState
-from irisedge.settings import CameraSettings
+from irisedge.settings import SourceSettings
 from irisedge.sources.devices import CameraMissingError
 from irisedge.sources.source import Shot, Source
 from irisedge.vision.geometry import Frame
@@ -28,10 +28,9 @@ FROZEN_FRAME_S = 0.02
 
 
 class LiveCamera(Source):
-    def __init__(self, name: str, opener: Opener, settings: CameraSettings) -> None:
+    def __init__(self, name: str, opener: Opener, settings: SourceSettings) -> None:
         """`name` is logged, so it must hold no password."""
         super().__init__(settings)
-        self.fault: str | None = None
         self._name, self._opener = name, opener
         self._changed = threading.Condition()
         self._newest: Shot | None = None

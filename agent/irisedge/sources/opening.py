@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from irisedge.errors import IrisEdgeError, SettingsError, describe
 from irisedge.outbox.outbox import Outbox
-from irisedge.settings import CameraSettings, Settings
+from irisedge.settings import SourceSettings
 from irisedge.settings.loading import missing_setting
 from irisedge.sources.devices import V4L2Device, stream_frames
 from irisedge.sources.folder import Folder
@@ -20,11 +20,11 @@ from irisedge.sources.watched_folder import WatchedFolder
 STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
 
 
-def open_source(settings: Settings, outbox: Outbox) -> Source:
-    if not is_files(settings):
+def open_source(settings: SourceSettings, outbox: Outbox) -> Source:
+    if not _is_files(settings):
         if settings.watch:
             raise SettingsError("watch needs a source that is a folder, and that exists")
-        return open_stream(settings)
+        return _open_stream(settings)
     path = Path(settings.source or "")
     if settings.watch and path.is_dir():
         return WatchedFolder(path, settings, outbox)
@@ -33,14 +33,14 @@ def open_source(settings: Settings, outbox: Outbox) -> Source:
     return Folder(image_files(path) if path.is_dir() else [path], settings)
 
 
-def is_files(settings: CameraSettings) -> bool:
+def _is_files(settings: SourceSettings) -> bool:
     if not settings.source or settings.source == "simulator" or "://" in settings.source:
         return False
     path = Path(settings.source)
     return path.is_dir() or (path.is_file() and is_image_name(path.name))
 
 
-def open_stream(settings: CameraSettings) -> Source:
+def _open_stream(settings: SourceSettings) -> Source:
     """A camera need not be there yet. A file must."""
     source = settings.source
     if not source:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 
 from irisedge.mqtt.messages import CameraState
-from irisedge.settings import CameraSettings
+from irisedge.settings import SourceSettings
 from irisedge.vision.geometry import Frame
 
 ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
@@ -34,10 +34,11 @@ class Source:
     """Reads nothing before the first `next`, nor between `rest` and the next `next`."""
 
     state: CameraState = "closed"
+    fault: str | None = None  # why the state is not `ok`
     frames_read = 0
     ended = False
 
-    def __init__(self, settings: CameraSettings) -> None:
+    def __init__(self, settings: SourceSettings) -> None:
         self.settings = settings
 
     def next(self, wait_s: float) -> Shot | Capture | None:

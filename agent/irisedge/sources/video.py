@@ -2,11 +2,12 @@
 
 import logging
 from pathlib import Path
+from typing import cast
 
 import cv2
 
 from irisedge.errors import IrisEdgeError
-from irisedge.settings import CameraSettings
+from irisedge.settings import SourceSettings
 from irisedge.sources.source import Shot, Source
 from irisedge.vision.grey import to_grey
 
@@ -17,12 +18,13 @@ DAMAGED_FRAMES = 100  # in a row, before the rest is given up
 
 
 class Video(Source):
-    def __init__(self, path: Path, settings: CameraSettings) -> None:
+    def __init__(self, path: Path, settings: SourceSettings) -> None:
         super().__init__(settings)
         self._path = path
         # Given a name, FFmpeg would read `%d` or `http:` in it, and OpenCV crashes if it is not UTF-8.
         self._file = path.open("rb")
-        self._video = cv2.VideoCapture(self._file, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
+        reader = cast("cv2.IStreamReader", self._file)
+        self._video = cv2.VideoCapture(reader, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
         if not self._video.isOpened():
             self.close()
             raise IrisEdgeError(f"{path}: not a video, or one that is damaged or cut short")

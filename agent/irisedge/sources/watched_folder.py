@@ -17,7 +17,7 @@ from pathlib import Path
 from irisedge.errors import describe
 from irisedge.logs import Unrepeated
 from irisedge.outbox.outbox import Outbox
-from irisedge.settings import Settings
+from irisedge.settings import SourceSettings
 from irisedge.sources.folder import Folder
 from irisedge.sources.images import image_files
 from irisedge.sources.pairing import Group, group_files
@@ -41,7 +41,7 @@ class _Waiting:
 
 
 class WatchedFolder(Folder):
-    def __init__(self, folder: Path, settings: Settings, outbox: Outbox) -> None:
+    def __init__(self, folder: Path, settings: SourceSettings, outbox: Outbox) -> None:
         super().__init__([], settings)
         self.ended = False
         self._folder, self._outbox = folder.resolve(), outbox

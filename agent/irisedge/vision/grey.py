@@ -35,7 +35,8 @@ def to_grey(image: NDArray[Any], depth: int | None = None) -> Frame:
     plane: NDArray[Any] = cv2.extractChannel(image, PLANE_BY_CHANNELS[channels]) if image.ndim == 3 else image
     if plane.dtype == np.uint8:
         return np.ascontiguousarray(plane)
-    return np.minimum(plane >> max((depth or depth_of(plane)) - 8, 0), 255).astype(np.uint8)
+    unused_bits = max((depth or depth_of(plane)) - 8, 0)
+    return np.asarray(np.minimum(plane >> unused_bits, 255), np.uint8)
 
 
 def depth_of(image: NDArray[Any]) -> int:

@@ -1,0 +1,1 @@
+"""What an integrator runs by hand. The agent never starts any of these."""
