@@ -15,6 +15,7 @@ import pytest
 from support.processes import free_port, is_listening, wait_for
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
+USUAL_CONFIG = "allow_anonymous true\nmax_queued_messages 0\nset_tcp_nodelay true\n"
 needs_mosquitto = pytest.mark.skipif(not MOSQUITTO, reason="Mosquitto is not installed")
 
 
@@ -45,7 +46,7 @@ class Broker:
 
     def start(self):
         if MOSQUITTO:
-            base = f"listener {self.port} 127.0.0.1\nallow_anonymous true\nmax_queued_messages 0\nset_tcp_nodelay true\n"
+            base = f"listener {self.port} 127.0.0.1\n{USUAL_CONFIG}"
             path = self.folder / "mosquitto.conf"
             path.write_text(f"user {getpass.getuser()}\n{'' if self.whole_config else base}{self.config}\n")
             command = [MOSQUITTO, "-c", path]
@@ -87,13 +88,13 @@ class Broker:
 class Subscriber:
     """Records what arrives, and can publish. `prepare` is given paho's client, to set TLS or a password."""
 
-    def __init__(self, broker, topic="#", prepare=None, host="127.0.0.1"):
+    def __init__(self, broker, topic="#", prepare=None, host="127.0.0.1", qos=1):
         self.received = []
         self.subscribed = threading.Event()
         protocol = paho.MQTTv5 if broker.version == "5" else paho.MQTTv311
         self.client = paho.Client(paho.CallbackAPIVersion.VERSION2, protocol=protocol)
         self.client.reconnect_delay_set(0.05, 0.05)
-        self.client.on_connect = lambda client, *_: client.subscribe(topic, 1)
+        self.client.on_connect = lambda client, *_: client.subscribe(topic, qos)
         self.client.on_subscribe = lambda *_: self.subscribed.set()
         self.client.on_disconnect = lambda *_: self.subscribed.clear()
         self.client.on_message = lambda _client, _data, message: self.received.append(message)

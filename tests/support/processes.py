@@ -19,12 +19,12 @@ def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
-def wait_for(condition, timeout=30):
+def wait_for(condition, timeout=30, pause=0.02):
     """The first true value that `condition` gives."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, f"still not true after {timeout} s"
-        time.sleep(0.02)
+        time.sleep(pause)
     return value
 
 

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+DATA ?= ../shared/data
+BIN := .venv/bin
+
+.PHONY: demo test lint starter localizer docs constraints
+
+demo: .venv/.demo
+	@$(BIN)/irisedge demo
+
+test: .venv/.dev
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+starter: .venv/.train
+	$(BIN)/python -m irisedge_training.starter $(DATA)
+
+localizer: .venv/.localizer
+	$(BIN)/python -m irisedge_training.localizer $(DATA)
+
+# The parts of docs/ that are made from the code. Tests fail when they are out of date.
+docs: .venv/.dev
+	$(BIN)/python docs/generate.py
+
+constraints:
+	rm -rf .venv
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	sed -i '2,$$d' constraints.txt
+	$(BIN)/pip freeze --exclude-editable >> constraints.txt
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+# One stamp for each extra that has been installed.
+.venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	@touch $@
