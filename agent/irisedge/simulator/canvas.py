@@ -29,7 +29,8 @@ def noise_at(x: Layer, y: Layer) -> Layer:
 
 def bump(distance: Layer, width: float) -> Layer:
     """1 at no distance, and falling off like a bell."""
-    return np.exp(-np.minimum(np.square(distance / width), 30))
+    exponent = np.square(distance) * (-1 / width**2)
+    return np.exp(np.maximum(exponent, -30, out=exponent), out=exponent)  # denormal results are slow
 
 
 def blend(under: Layer, over: Layer | float, alpha: Layer) -> None:

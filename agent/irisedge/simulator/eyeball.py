@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from irisedge.simulator.canvas import TILE, Canvas, Layer, blend, bump, noise_at
-from irisedge.simulator.lids import Lids
+from irisedge.simulator.lids import Edges, Lids
 from irisedge.simulator.person import Person
 
-GLINT = 2.5  # well past white
+GLINT = 5.0  # well past white
 
 
 def pupil_centre(person: Person) -> tuple[float, float]:
@@ -26,7 +26,7 @@ def foreshortened(u: Layer, v: Layer, gaze: tuple[float, float]) -> Layer:
 
 
 def paint_eyeball(
-    canvas: Canvas, person: Person, lids: Lids, rng: np.random.Generator
+    canvas: Canvas, person: Person, lids: Lids, edges: Edges, rng: np.random.Generator
 ) -> tuple[Layer, Layer, Layer]:
     """The picture, and how much of each pixel is iris (with its pupil), and is pupil."""
     pupil_u, pupil_v = pupil_centre(person)
@@ -36,7 +36,7 @@ def paint_eyeball(
     along = (canvas.u - lids.middle) / lids.half_width
 
     shade = canvas.noise(rng, 1.0) * rng.uniform(0, 0.06) + canvas.noise(rng, 0.1, 3) * rng.uniform(0, 0.025)
-    shade -= np.minimum(along * along, 1) * rng.uniform(0, 0.7)
+    shade -= np.minimum(along * along, 1) * rng.uniform(-0.1, 0.6)
     shade -= canvas.inside(-along - rng.uniform(0.65, 0.9), 0.1) * rng.uniform(-0.1, 0.4)  # the caruncle
     image = np.exp(shade * person.detail) * person.sclera
 
@@ -56,7 +56,7 @@ def paint_eyeball(
     pupil = canvas.inside(person.dilation - from_pupil + ruff, rng.uniform(0, 0.03))
     blend(image, person.pupil, pupil)
 
-    upper, lower, _ = lids.edges(canvas.u)
+    upper, lower, _ = edges
     shadow = bump(canvas.v - upper, rng.uniform(0.08, 0.6)) * rng.uniform(0, 0.8)
     shadow += bump(canvas.v - lower, rng.uniform(0.03, 0.12)) * rng.uniform(-0.1, 0.4)
     image *= np.exp(shadow * -person.detail)

@@ -7,6 +7,8 @@ import numpy as np
 from irisedge.simulator.canvas import Canvas, Layer, blend, bump
 from irisedge.simulator.person import Person
 
+Edges = tuple[Layer, Layer, Layer]  # the v of the upper lid, of the lower, and of the upper when it is open
+
 
 @dataclass(frozen=True, slots=True)
 class Lids:
@@ -18,12 +20,13 @@ class Lids:
     top: float
     bottom: float
     skew: float
+    fullness: float  # 0 for a parabola, and more for rounder corners
     openness: float
 
-    def edges(self, u: Layer) -> tuple[Layer, Layer, Layer]:
-        """The v of the upper lid, of the lower lid, and of the upper lid when it is open."""
+    def edges(self, u: Layer) -> Edges:
         along = (u - self.middle) / self.half_width
-        arc, lean = 1 - along * along, self.skew * np.clip(along, -1, 1)
+        within = np.clip(along, -1, 1)
+        arc, lean = (1 - along * along) * (1 + self.fullness * within * within), self.skew * within
         raised = self.corners - (self.corners - self.top) * arc * (1 + lean)
         lower = self.corners + (self.bottom - self.corners) * arc * (1 - lean)
         meeting = 0.8 * lower + 0.2 * raised
@@ -43,12 +46,13 @@ def shape_lids(person: Person, rng: np.random.Generator, openness: float) -> Lid
         top=-person.upper_lid,
         bottom=person.lower_lid,
         skew=rng.uniform(-0.3, 0.3),
+        fullness=rng.uniform(-0.25, 0.7),
         openness=openness,
     )
 
 
-def paint_skin(canvas: Canvas, person: Person, lids: Lids, rng: np.random.Generator) -> Layer:
-    upper, lower, raised = lids.edges(canvas.u)
+def paint_skin(canvas: Canvas, person: Person, lids: Lids, edges: Edges, rng: np.random.Generator) -> Layer:
+    upper, lower, raised = edges
     above, below, fold = upper - canvas.v, canvas.v - lower, raised - canvas.v
     beside = np.abs(canvas.u - lids.middle) - lids.half_width
     near, within = canvas.inside(0.3 - beside, 1.2), canvas.inside(-beside, 0.4)
@@ -63,6 +67,9 @@ def paint_skin(canvas: Canvas, person: Person, lids: Lids, rng: np.random.Genera
     for distance, depth in ((creases, 0.7 * lids.openness + 0.1), (creases, 0.2), (below, 0.2)):
         crease = bump(distance - rng.uniform(0.2, 1.0), rng.uniform(0.03, 0.16) + 0.4 / canvas.scale)
         shade -= crease * near * max(0.0, rng.uniform(-0.4, 1) * depth)
+    # Both lids curve in towards the eyeball, and take on its shade as they do.
+    towards = np.log(person.sclera / person.skin) - rng.uniform(0, 0.4)
+    shade += bump(np.maximum(above, below), rng.uniform(0.15, 0.9)) * (towards * rng.uniform(0, 1)).item()
     rim = rng.uniform(0.05, 0.14)
     shade += bump(below - rim, rim) * within * rng.uniform(-0.15, 0.3)
     shade -= bump(below - 2.5 * rim, rim) * within * rng.uniform(0, 0.35) * person.lashes

@@ -1,12 +1,21 @@
-"""Find eyes in a frame, and follow them to the next."""
+"""Find eyes in a frame, and follow them to the next.
+
+The pyramid is searched from its coarsest level, and the search ends at the first eye, so its cost follows
+how much of the frame the eye fills and not how many pixels the frame has. Nothing here keeps any state.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import cv2
-import numpy as np
+from irisedge.vision.detection import guesses_at, shrink_factors
+from irisedge.vision.edges import snapped
+from irisedge.vision.geometry import Circle, Eye, Frame, distance
+from irisedge.vision.networks import DETECTED_RADII
+from irisedge.vision.refinement import Reading, read, settle
 
-from irisedge.vision.geometry import Circle, Eye, Frame
+OPEN, CLOSED = 0.7, 0.6  # the belief that it takes to call an eye so
+SURE = 0.98  # below this, the finer levels are searched for something better
+APART = 2.5  # in iris radii; two irises are never this close
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,23 +25,35 @@ class Sighting:
 
 
 def search(frame: Frame) -> Sighting:
-    scale = 96 / min(frame.shape)
-    small = cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA).astype(np.float32)
-    best = (12.0, 0, 0, 0)
-    for r in range(11, 42, 2):
-        y, x = np.mgrid[-r - 4 : r + 5, -r - 4 : r + 5]
-        d, sides = np.hypot(x, y), np.abs(x) > np.abs(y)
-        ring, rim, core = (d > r) & (d < r + 4) & sides, (d < r) & (d > r - 4) & sides, d < r / 2
-        kernel = ring / ring.sum() - 0.7 * rim / rim.sum() - 0.3 * core / core.sum()
-        _, peak, _, (cx, cy) = cv2.minMaxLoc(cv2.filter2D(small, -1, kernel))
-        best = max(best, (peak, cx, cy, r))
-    _, cx, cy, r = best
-    iris = Circle((cx + 0.5) / scale - 0.5, (cy + 0.5) / scale - 0.5, r / scale)
-    return Sighting([Eye(iris, None, 0.9)] if r else [])
+    found: list[Reading] = []
+    closed = False
+    for factor in shrink_factors(frame):
+        if found and not worth_searching(frame, factor, found):
+            break
+        for guess in guesses_at(frame, factor):
+            if any(r.open > SURE and overlap(guess.iris, r.eye.iris) for r in found):
+                continue
+            if reading := settle(frame, guess.iris):
+                closed |= reading.closed > CLOSED and guess.logit > 0
+                if reading.open > OPEN:
+                    found = sorted([*found, reading], key=lambda r: -r.open)
+    if not found:
+        return Sighting([], closed)
+    best, *others = (reading.eye for reading in found)
+    eyes = [best, *[eye for eye in others if are_a_pair(best.iris, eye.iris)][:1]]
+    return Sighting(with_sides([snapped(frame, eye) for eye in eyes]))
 
 
 def follow(frame: Frame, previous: Sequence[Eye]) -> Sighting:
-    return search(frame)
+    """Look only where `previous` were. Each eye that is still there keeps its side."""
+    eyes: list[Eye] = []
+    closed = False
+    for last in previous:
+        if reading := settle(frame, last.iris):
+            closed |= reading.closed > CLOSED
+            if reading.open > OPEN and not any(overlap(reading.eye.iris, eye.iris) for eye in eyes):
+                eyes.append(replace(snapped(frame, reading.eye), side=last.side))
+    return Sighting(sorted(eyes, key=lambda eye: -eye.confidence), closed and not eyes)
 
 
 def find_eyes(frame: Frame) -> list[Eye]:
@@ -44,4 +65,31 @@ def track_eyes(frame: Frame, previous: Sequence[Eye]) -> list[Eye]:
 
 
 def eye_at(frame: Frame, iris: Circle, pupil: Circle | None) -> Eye:
-    return Eye(iris, pupil, 1.0)
+    """The eye with these circles, which are kept as they are. The lids and a missing pupil are found."""
+    eye = replace(read(frame, iris).eye, iris=iris, confidence=1.0)
+    if pupil is None and (found := snapped(frame, eye).pupil) and distance(found, iris) + found.r < iris.r:
+        pupil = found
+    return replace(eye, pupil=pupil)
+
+
+def worth_searching(frame: Frame, factor: float, found: list[Reading]) -> bool:
+    """Whether this level may hold a surer eye, or a second one that was too small for the last level."""
+    radius = found[0].eye.iris.r
+    room_for_two = len(found) == 1 and frame.shape[1] > 7 * radius
+    return found[0].open < SURE or (room_for_two and radius / factor < 0.85 * DETECTED_RADII[1])
+
+
+def overlap(a: Circle, b: Circle) -> bool:
+    return distance(a, b) < APART * max(a.r, b.r)
+
+
+def are_a_pair(a: Circle, b: Circle) -> bool:
+    return not overlap(a, b) and 2 / 3 < a.r / b.r < 3 / 2 and abs(a.y - b.y) < abs(a.x - b.x)
+
+
+def with_sides(eyes: list[Eye]) -> list[Eye]:
+    """Facing the camera, a person's right eye is on the left of the frame."""
+    if len(eyes) == 2:
+        right, left = sorted(eyes, key=lambda eye: eye.iris.x)
+        eyes = [replace(right, side="right"), replace(left, side="left")]
+    return sorted(eyes, key=lambda eye: -eye.confidence)

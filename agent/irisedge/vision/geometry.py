@@ -1,5 +1,6 @@
 """The values that pass between the vision stages. (0, 0) is the centre of the first pixel."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -32,6 +33,10 @@ class Eye:
     confidence: float
     side: Side | None = None  # known only where a frame shows both eyes
     opening: Opening | None = field(default=None, compare=False, repr=False)  # None: no lids are known
+
+
+def distance(a: Circle, b: Circle) -> float:
+    return math.hypot(a.x - b.x, a.y - b.y)
 
 
 def pupil_or_usual(eye: Eye) -> Circle:

@@ -1,41 +1,66 @@
-"""How good a view of an eye is, after ISO/IEC 29794-6, and whether a model should be given it."""
+"""Which views of an eye a model is given. The gates stop bad frames, and are far from ordinary ones."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from irisedge.answers import Reason
-from irisedge.vision.geometry import Eye, Frame
-from irisedge.vision.sampling import square_around
+from irisedge.vision.measures import Quality, measure
 
-
-@dataclass(frozen=True, slots=True)
-class Quality:
-    iris_radius: float
-    sharpness: float
-    usable_area: float
-    masked: bool
-
-    @property
-    def score(self) -> float:
-        return self.sharpness * self.usable_area
+__all__ = ["Quality", "QualityLimits", "limits_from", "measure", "refusal"]
 
 
 class QualityLimits(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    """The defaults are for `locate`, which has no model."""
 
-    min_iris_radius: float = 12.0
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-
-def measure(frame: Frame, eye: Eye) -> Quality:
-    patch = square_around(frame, eye.iris, 1.25, 80).astype(float)
-    return Quality(eye.iris.r, float(abs(patch[1:] - patch[:-1]).mean() / (patch.std() + 1)), 1.0, False)
+    min_iris_radius: float = 10.0
+    max_iris_radius: float = 2000.0
+    min_sharpness: float = 0.28
+    min_usable_area: float = 0.35
+    min_grey_range: float = 12.0
+    min_contrast: float = 0.04  # of the clearer of the iris's two boundaries
+    min_dilation: float = 0.1
+    max_dilation: float = 0.82
+    min_margin: float = -0.5
 
 
 def limits_from(qualities: Iterable[Quality]) -> QualityLimits:
-    return QualityLimits(min_iris_radius=0.6 * min(quality.iris_radius for quality in qualities))
+    """Limits that leave wide room around a training set, and that a few strays in it do not move.
+
+    Size and sharpness follow the set, since they decide which textures a model has seen. A large iris
+    is only scaled down, so that limit is loose. The others mark a bad frame on any camera, and are eased
+    only for a set that is itself near them.
+    """
+    qualities, usual = list(qualities), QualityLimits()
+
+    def low(name: str) -> float:
+        return float(np.quantile([getattr(quality, name) for quality in qualities], 0.02))
+
+    if not qualities:
+        return usual
+    return QualityLimits(
+        min_iris_radius=round(0.55 * low("iris_radius"), 1),
+        max_iris_radius=round(max(usual.max_iris_radius, 2 * max(q.iris_radius for q in qualities)), 1),
+        min_sharpness=round(0.65 * low("sharpness"), 3),
+        min_usable_area=round(min(usual.min_usable_area, 0.8 * low("usable_area")), 3),
+        min_grey_range=round(min(usual.min_grey_range, 0.8 * low("grey_range")), 1),
+    )
 
 
 def refusal(quality: Quality, limits: QualityLimits) -> Reason | None:
-    return Reason.IRIS_TOO_SMALL if quality.iris_radius < limits.min_iris_radius else None
+    """The first gate that fails. A fault that upsets the later measures comes before them."""
+    dilation, contrast = quality.dilation, max(quality.sclera_contrast, quality.pupil_contrast or 0)
+    failed = {
+        Reason.IRIS_TOO_SMALL: quality.iris_radius < limits.min_iris_radius,
+        Reason.IRIS_TOO_LARGE: quality.iris_radius > limits.max_iris_radius,
+        Reason.OUT_OF_FRAME: quality.margin < limits.min_margin,
+        Reason.OCCLUDED: quality.usable_area < limits.min_usable_area,
+        Reason.LOW_CONTRAST: contrast < limits.min_contrast or quality.grey_range < limits.min_grey_range,
+        Reason.BLURRED: quality.sharpness < limits.min_sharpness,
+        Reason.ABNORMAL_PUPIL: dilation is not None
+        and not limits.min_dilation <= dilation <= limits.max_dilation,
+    }
+    return next((reason for reason, fails in failed.items() if fails), None)

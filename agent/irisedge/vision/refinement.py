@@ -1,0 +1,56 @@
+"""From a guess to both circles and the lids, by the refiner."""
+
+import math
+from dataclasses import dataclass
+
+from irisedge.vision import networks
+from irisedge.vision.geometry import Circle, Eye, Frame, Opening, distance
+from irisedge.vision.networks import PATCH, REACH
+from irisedge.vision.sampling import square_around
+
+MOST_PASSES = 5
+SETTLED = 0.05  # a step this small, in iris radii, ends the passes
+HOPELESS = 0.97  # as does this much belief that there is no eye
+SMALLEST_RADIUS = 6.0
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """The circles mean something only as far as the eye is `open`."""
+
+    eye: Eye
+    open: float
+    closed: float
+
+
+def sigmoid(logit: float) -> float:
+    return 0.5 + 0.5 * math.tanh(logit / 2)
+
+
+def read(frame: Frame, window: Circle) -> Reading:
+    patch = square_around(frame, window, REACH, PATCH)
+    circles, logits, parts = networks.run("refiner", networks.refiner_input(patch))
+    iris, pupil = (
+        Circle(window.x + x * window.r, window.y + y * window.r, r * window.r) for x, y, r in circles.tolist()
+    )
+    *states, pupil_shows, hit = logits.tolist()
+    odds = [math.exp(logit - max(states)) for logit in states]
+    _, closed, is_open = (share / sum(odds) for share in odds)
+    seen = pupil_shows > 0 and pupil.r > 0 and distance(iris, pupil) + pupil.r < iris.r
+    eye = Eye(iris, pupil if seen else None, is_open * sigmoid(hit), opening=Opening(window, parts[0]))
+    return Reading(eye, is_open, closed)
+
+
+def settle(frame: Frame, guess: Circle) -> Reading | None:
+    """Read again from each answer until it stays put. None if it leaves the frame or is plainly no eye."""
+    height, width = frame.shape
+    for _ in range(MOST_PASSES):
+        reading = read(frame, guess)
+        iris = reading.eye.iris
+        plausible = iris.r >= SMALLEST_RADIUS and 0 <= iris.x < width and 0 <= iris.y < height
+        if not plausible or reading.open + reading.closed < 1 - HOPELESS:
+            return None
+        if reading.closed > HOPELESS or max(distance(iris, guess), abs(iris.r - guess.r)) < SETTLED * iris.r:
+            break
+        guess = iris
+    return reading

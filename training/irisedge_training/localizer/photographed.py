@@ -1,0 +1,58 @@
+"""Real eyes, from the two public sets whose terms allow shipping what is learned from them."""
+
+import csv
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from irisedge.sources.images import read_image
+from irisedge.vision.geometry import Circle, Frame
+from irisedge_training.localizer.scenes import Scene
+
+# mrgaze's authors give only boxes. These circles are model-labelled, by labelling.py.
+MRGAZE_CIRCLES = Path(__file__).with_name("mrgaze_circles.csv")
+STORED_RADIUS = 32
+
+
+def is_held_out(subject: str) -> bool:
+    """About three subjects in ten are never trained on, so that they can be scored."""
+    return zlib.crc32(subject.encode()) % 10 < 3
+
+
+def read_rows(manifest: Path) -> list[dict[str, str]]:
+    with manifest.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def circle_in(row: dict[str, str], name: str) -> Circle | None:
+    return Circle(*(float(row[f"{name}_{part}"]) for part in "xyr")) if row.get(f"{name}_r") else None
+
+
+def rescaled(circle: Circle, scale: float) -> Circle:
+    return Circle((circle.x + 0.5) * scale - 0.5, (circle.y + 0.5) * scale - 0.5, circle.r * scale)
+
+
+def resized(image: Frame, scale: float) -> Frame:
+    return np.asarray(cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+
+
+def open_eyes(folder: Path, manifest: Path) -> Iterator[Scene]:
+    for row in read_rows(manifest):
+        iris, pupil = circle_in(row, "iris"), circle_in(row, "pupil")
+        if iris and not is_held_out(row["subject"]):
+            scale = min(1.0, STORED_RADIUS / iris.r)
+            image = resized(read_image(folder / row["path"]), scale)
+            yield Scene(
+                image, "open", rescaled(iris, scale), pupil and rescaled(pupil, scale), bool(pupil) or None
+            )
+
+
+def closed_eyes(folder: Path) -> Iterator[Scene]:
+    """mrgaze's frames without a pupil. The hidden iris is taken to be central and of the usual size."""
+    for path in sorted(folder.iterdir()):
+        if not is_held_out(path.name.split("_")[0]):
+            image = resized(read_image(path), 0.25)
+            yield Scene(image, "closed", Circle(image.shape[1] / 2, image.shape[0] / 2, 27))
