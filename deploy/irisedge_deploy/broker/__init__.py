@@ -1,0 +1,1 @@
+"""Accounts for a Mosquitto broker. The files in acl/ say what each role may do."""

@@ -1,0 +1,57 @@
+"""What kiosks say about themselves. None of it is signed, so none of it chooses a model."""
+
+import contextlib
+import time
+from dataclasses import dataclass, replace
+
+from pydantic import ValidationError
+
+from irisedge.limits import MESSAGE_BYTES
+from irisedge.mqtt.link import Link, Message
+from irisedge.mqtt.messages import Health, Payload, Status
+from irisedge.mqtt.topics import ANY, NAME, Topics
+from irisedge.updates.messages import ModelStatus
+
+REPORTS: dict[str, type[Payload]] = {"status": Status, "model": ModelStatus, "health": Health}
+
+
+@dataclass(frozen=True)
+class Kiosk:
+    device: str
+    status: Status | None = None
+    model: ModelStatus | None = None
+    health: Health | None = None
+
+    @property
+    def state(self) -> str:
+        return self.status.state if self.status else "unknown"
+
+    @property
+    def online(self) -> bool:
+        return self.state == "online"
+
+
+class Roster:
+    """A kiosk stays listed when the broker forgets it, so a wipe never looks like an empty fleet."""
+
+    def __init__(self, topics: Topics) -> None:
+        self._topics = topics
+        self._kiosks: dict[str, Kiosk] = {}
+        self.last_news = time.monotonic()  # when a kiosk's report of some kind was first heard
+
+    def listen(self, link: Link, leaf: str, timeout_s: float) -> bool:
+        return link.subscribe(self._topics.kiosk(ANY, leaf), self._receive).wait(timeout_s)
+
+    def kiosks(self) -> list[Kiosk]:
+        return [kiosk for _, kiosk in sorted(self._kiosks.copy().items())]
+
+    def _receive(self, message: Message) -> None:
+        device, leaf = self._topics.split_kiosk(message.topic)
+        if not (NAME.fullmatch(device) and 0 < len(message.payload) <= MESSAGE_BYTES):
+            return
+        kiosk = self._kiosks.get(device, Kiosk(device))
+        with contextlib.suppress(ValidationError):
+            report = REPORTS[leaf].model_validate_json(message.payload)
+            self._kiosks[device] = replace(kiosk, **{leaf: report})  # type: ignore[arg-type]
+            if getattr(kiosk, leaf) is None:
+                self.last_news = time.monotonic()

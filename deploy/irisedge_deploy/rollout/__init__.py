@@ -1,0 +1,5 @@
+"""Shipping a model.
+
+A wave is a field of the target's one signed deployment. So each step of a rollout is a single retained
+message, an interrupted rollout is whole on the broker, and no device override is ever made for it.
+"""

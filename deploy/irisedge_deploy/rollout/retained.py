@@ -1,0 +1,107 @@
+"""What the broker holds under `fleet/`: desired state, and the chunks of models."""
+
+import re
+import secrets
+import threading
+import time
+from collections.abc import Iterable
+
+from irisedge.mqtt.link import Link, Message, Offline, Refused
+from irisedge.mqtt.topics import ANY
+from irisedge.updates.keys import Keyring
+from irisedge.updates.messages import (
+    MOST_CHUNKS,
+    ChunkIndex,
+    Deployment,
+    Fault,
+    UpdateError,
+    digest,
+    split_chunks,
+)
+from irisedge.updates.signing import parse, verify
+from irisedge.updates.topics import FleetTopics
+from irisedge_deploy.connection import ANSWER_S
+
+CHUNK_S = 120  # for one message, on the slowest line
+MODEL_ID = re.compile(rb'id\\?": ?\\?"([0-9a-f]{64})')
+
+
+class Retained:
+    def __init__(self, link: Link, topics: FleetTopics, keys: Keyring) -> None:
+        self.deployments: dict[str, Deployment] = {}  # the highest that verified, by topic
+        self.unverified: dict[str, Fault] = {}
+        self.chunk_counts: dict[str, int] = {}
+        self._link, self._topics, self._keys = link, topics, keys
+        self._mentioned: dict[str, set[str]] = {}
+        link.on_connect(self.chunk_counts.clear)
+        link.subscribe(topics.group(ANY), self._receive_state)
+        link.subscribe(topics.device(ANY), self._receive_state)
+        link.subscribe(topics.index(ANY), self._receive_index)
+
+    def catch_up(self) -> None:
+        """A broker delivers in order, so our own message comes back after all the retained ones."""
+        topic, echoed = self._topics.sync(secrets.token_hex(8)), threading.Event()
+        self._link.subscribe(topic, lambda _: echoed.set())
+        deadline = time.monotonic() + 3 * ANSWER_S
+        try:
+            while time.monotonic() < deadline:
+                self.publish(topic, b"{}", retain=False)  # again and again, since a full queue drops it
+                if echoed.wait(1):
+                    return
+        finally:
+            self._link.unsubscribe(topic)
+        raise Refused(
+            f"{topic}: nothing came back; this account must read and write {self._topics.fleet('#')}"
+        )
+
+    def publish(self, topic: str, payload: bytes, retain: bool = True) -> None:
+        try:
+            self._link.publish(topic, payload, retain).result(CHUNK_S)
+        except TimeoutError:
+            raise Offline(f"{self._link.address}: no answer in {CHUNK_S} s") from None
+
+    def upload(self, model: bytes) -> None:
+        """The index goes up first and comes down last, so that no chunk is ever unlisted."""
+        model_id, chunks = digest(model), split_chunks(model)
+        self.publish(self._topics.index(model_id), ChunkIndex(chunks=len(chunks)).encode())
+        for number, chunk in enumerate(chunks):
+            self.publish(self._topics.chunk(model_id, number), chunk)
+
+    def clear_unused(self) -> None:
+        """State that does not verify may be a colleague's, so the chunks that it names are left alone."""
+        self.catch_up()
+        needed = set().union(*self._mentioned.copy().values(), models_in(self.deployments.copy().values()))
+        for model, count in self.chunk_counts.copy().items():
+            if model not in needed:
+                for number in range(count):
+                    self.publish(self._topics.chunk(model, number), b"")
+                self.publish(self._topics.index(model), b"")
+
+    def _receive_state(self, message: Message) -> None:
+        self._mentioned.pop(message.topic, None)
+        try:
+            deployment = verify(message.payload, message.topic, self._keys).deployment
+        except UpdateError as error:
+            if message.payload:
+                self.unverified[message.topic] = error.fault
+                self._mentioned[message.topic] = {
+                    found.decode() for found in MODEL_ID.findall(message.payload)
+                }
+            return
+        known = self.deployments.get(message.topic)
+        if not known or deployment.sequence >= known.sequence:
+            self.deployments[message.topic] = deployment
+
+    def _receive_index(self, message: Message) -> None:
+        model = message.topic.split("/")[-2]
+        if not message.payload:
+            self.chunk_counts.pop(model, None)
+            return
+        try:
+            self.chunk_counts[model] = parse(ChunkIndex, message.payload).chunks
+        except UpdateError:
+            self.chunk_counts[model] = MOST_CHUNKS
+
+
+def models_in(deployments: Iterable[Deployment]) -> set[str]:
+    return {release.id for one in deployments for release in (one.model, *one.earlier) if release}

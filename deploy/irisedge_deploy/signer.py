@@ -1,0 +1,75 @@
+"""An operator's private key, and the highest sequence number that it has signed."""
+
+from pathlib import Path
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import (
+    Encoding,
+    NoEncryption,
+    PrivateFormat,
+    PublicFormat,
+    load_pem_private_key,
+)
+
+from irisedge.commands.console import tell
+from irisedge.errors import IrisEdgeError, describe
+from irisedge.files import read_limited, write_atomically
+from irisedge.limits import CONFIG_BYTES
+from irisedge.mqtt.messages import Versioned
+from irisedge.updates.messages import Deployment, SequenceNumber, UpdateError
+from irisedge.updates.signing import parse, sign
+
+
+class Counter(Versioned):
+    sequence: SequenceNumber
+
+
+def generate_key(name: Path) -> tuple[Path, Path]:
+    private, public = Path(f"{name}.key"), Path(f"{name}.pub")
+    for path in filter(Path.exists, (private, public)):
+        raise IrisEdgeError(f"{path}: exists already, and kiosks may trust it; choose another name")
+    key = Ed25519PrivateKey.generate()
+    private.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(private, key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()), 0o600)
+    write_atomically(public, key.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo))
+    return private, public
+
+
+class Signer:
+    """The counter lies beside the key, for the day when the broker is wiped and the kiosks are off."""
+
+    def __init__(self, path: Path) -> None:
+        self.key = _read_private_key(path)
+        self._counter = path.with_suffix(".sequence")
+        self.highest = _read_counter(self._counter)
+        self._can_count = True
+
+    def sign(self, deployment: Deployment) -> bytes:
+        self.highest = max(self.highest, deployment.sequence)
+        if self._can_count:
+            try:
+                write_atomically(self._counter, Counter(sequence=self.highest).encode())
+            except OSError as error:  # a key on a read-only mount still signs
+                self._can_count = False
+                tell(f"{describe(error)}; only the broker and the kiosks will know the sequence number")
+        return sign(deployment, self.key).encode()
+
+
+def _read_private_key(path: Path) -> Ed25519PrivateKey:
+    try:
+        key = load_pem_private_key(read_limited(path, CONFIG_BYTES), password=None)
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        key = None
+    if not isinstance(key, Ed25519PrivateKey):
+        raise IrisEdgeError(
+            f"{path}: not an unencrypted Ed25519 private key, like `fleet keygen`'s .key file"
+        )
+    return key
+
+
+def _read_counter(path: Path) -> int:
+    try:
+        return parse(Counter, read_limited(path, CONFIG_BYTES)).sequence if path.exists() else 0
+    except UpdateError as error:
+        raise IrisEdgeError(f"{path}: {error.fault.detail}") from None
