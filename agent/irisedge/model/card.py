@@ -1,0 +1,107 @@
+"""What a model file says about itself: JSON, under one key of the ONNX metadata.
+
+A card holds settings and totals. Nothing in it comes from any one person's image.
+"""
+
+import json
+from collections.abc import Mapping
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+
+from irisedge.answers import Spectrum
+from irisedge.errors import IrisEdgeError, describe_invalid
+from irisedge.vision.crop import Crop
+from irisedge.vision.quality import QualityLimits
+
+FORMAT = 1
+METADATA_KEY = "irisedge.card"
+LONGEST_NAME = 100
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Estimate(Section):
+    """A figure with its 95% interval, bootstrapped by subject."""
+
+    value: Share
+    low: Share
+    high: Share
+
+    def __str__(self) -> str:
+        return f"{self.value:.1%} ({self.low:.1%} to {self.high:.1%})"
+
+
+class Figures(Section):
+    """Accuracies count an image that got no score as wrong."""
+
+    method: str
+    images: int
+    subjects: int
+    scored: Share  # of images: an eye was found, and passed the quality limits
+    accuracy: Estimate
+    balanced_accuracy: Estimate
+    female_accuracy: Share | None
+    male_accuracy: Share | None
+    person_accuracy: Estimate  # with all of a person's images fused
+    auc: Share | None
+    calibration_error: Share | None
+    answered: Share  # of images: scored, and outside the abstention band
+    answered_accuracy: Share | None
+    accuracy_with_abstentions_wrong: Share
+
+
+class Population(Section):
+    images: int
+    women: int
+    men: int
+    digests: tuple[str, ...]  # one for all the images of each manifest, to know it again
+
+
+class Calibration(Section):
+    """The graph gives `log_odds = slope * score + offset`, for equal numbers of women and men."""
+
+    slope: float
+    offset: float
+    # An answer whose probability for the likelier sex is below this is `undetermined`.
+    least_confidence: float = Field(ge=0.5, lt=1)
+    target_accuracy: Share | None
+    refitted_on: Population | None = None
+
+
+class Card(Section):
+    format: int = Field(FORMAT, ge=1)
+    name: str = Field(min_length=1, max_length=LONGEST_NAME)
+    spectrum: Spectrum
+    notes: str = ""
+    inputs: tuple[Crop, ...] = Field(min_length=1, max_length=16)
+    recipe: dict[str, JsonValue]
+    trained_on: Population
+    validation: Figures
+    calibration: Calibration
+    limits: QualityLimits
+    takes_masked: bool  # images whose lids and sclera were painted out, as in some ISO records
+    quantization_error: float  # the largest difference from the fitted classifier, over its scores' spread
+    known_answers: tuple[float, ...] = Field(min_length=1, max_length=16)  # log-odds on `graph.pattern`s
+
+    @classmethod
+    def from_metadata(cls, metadata: Mapping[str, str]) -> Self:
+        if METADATA_KEY not in metadata:
+            raise IrisEdgeError("an ONNX file with no irisedge model card; make one with `irisedge train`")
+        text = metadata[METADATA_KEY]
+        try:
+            # The version comes first: a newer card's other fields may mean anything.
+            version = json.loads(text)["format"]
+            if version > FORMAT:
+                raise IrisEdgeError(
+                    f"model format {version} is newer than this irisedge reads ({FORMAT}); upgrade irisedge"
+                )
+            return cls.model_validate_json(text)
+        except ValidationError as error:
+            raise IrisEdgeError(f"the model card is invalid: {describe_invalid(error)}") from error
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            raise IrisEdgeError("the model card is not JSON with a format version") from error

@@ -1,0 +1,63 @@
+"""A card and its figures in words, for the terminal and for reports."""
+
+import json
+import textwrap
+from collections.abc import Mapping
+
+from irisedge.model.card import Card, Figures, Population
+from irisedge.text import printable
+
+
+def card_lines(card: Card) -> dict[str, str]:
+    calibration = card.calibration
+    limits = card.limits.model_dump()
+    lines = {
+        "name": card.name,
+        "format": str(card.format),
+        "spectrum": card.spectrum,
+        "notes": card.notes,
+        "trained on": _people(card.trained_on),
+        "recalibrated on": _people(calibration.refitted_on) if calibration.refitted_on else "",
+        "inputs": ", ".join(f"{crop.name} ({crop.shape[0]}x{crop.shape[1]})" for crop in card.inputs),
+        "recipe": json.dumps(card.recipe),
+        "quality limits": ", ".join(f"{name} {value:g}" for name, value in limits.items()),
+        "abstains": f"below a confidence of {calibration.least_confidence:.1%}"
+        if calibration.least_confidence > 0.5
+        else "never",
+        **figure_lines(card.validation),
+    }
+    return {label: text for label, text in lines.items() if text}
+
+
+def figure_lines(figures: Figures) -> dict[str, str]:
+    return {
+        "method": figures.method,
+        "images": f"{figures.images:,} of {figures.subjects:,} people; {figures.scored:.1%} got a score",
+        "accuracy": f"{figures.accuracy}, counting an image with no score as wrong",
+        "balanced accuracy": str(figures.balanced_accuracy),
+        "by sex": f"women {percent(figures.female_accuracy)}, men {percent(figures.male_accuracy)}",
+        "accuracy a person": str(figures.person_accuracy),
+        "AUC": _decimal(figures.auc),
+        "calibration error": _decimal(figures.calibration_error),
+        "with abstention": f"{figures.answered:.1%} answered, {percent(figures.answered_accuracy)} of them "
+        f"rightly; {figures.accuracy_with_abstentions_wrong:.1%} of all images",
+    }
+
+
+def print_lines(lines: Mapping[str, str]) -> None:
+    indent = max(map(len, lines)) + 2
+    for label, text in lines.items():
+        first = f"{printable(label):{indent}}"
+        print(textwrap.fill(printable(text), 110, initial_indent=first, subsequent_indent=" " * indent))
+
+
+def percent(share: float | None) -> str:
+    return "n/a" if share is None else f"{share:.1%}"
+
+
+def _decimal(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.3f}"
+
+
+def _people(population: Population) -> str:
+    return f"{population.images:,} images of {population.women:,} women and {population.men:,} men"

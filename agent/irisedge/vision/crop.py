@@ -1,0 +1,139 @@
+"""Bobeldyk & Ross's alignment, and the regions cut from it.
+
+At full scale the iris has a radius of 120 pixels, with 100 more above it and on each side, and 40 below.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import cv2
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from irisedge.vision.geometry import Circle, Eye, Frame
+from irisedge.vision.rubber_sheet import unwrap
+
+Region = Literal["periocular", "ocular", "iris-excluded", "iris-only", "normalized", "normalized-masked"]
+
+IRIS_RADIUS = 120
+MOST_PADDING = 0.15  # of the paper's crop
+SHAPE_STEP = (2, 4)  # the graph filters this many rows and columns at once
+PIXEL_BLUR = 0.5  # the sigma that a sharp image already has, in its own pixels
+POLAR_SHAPE = (20, 240)
+
+
+class Reach(NamedTuple):
+    """How far a region extends from the iris centre."""
+
+    above: int
+    below: int
+    sideways: int
+
+
+OCULAR, IRIS = Reach(220, 160, 220), Reach(120, 120, 120)
+REACH: dict[Region, Reach] = {
+    "periocular": Reach(300, 240, 320),  # with both corners of the eye, and the edge of the brow
+    "ocular": OCULAR,
+    "iris-excluded": OCULAR,
+    "iris-only": IRIS,
+    "normalized": IRIS,
+    "normalized-masked": IRIS,
+}
+
+
+class Crop(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    region: Region = "ocular"
+    scale: float = Field(1.0, ge=0.05, le=4)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        above, below, sideways = REACH[self.region]
+        full = POLAR_SHAPE if self.is_polar else (above + below, 2 * sideways)
+        rows, columns = (
+            step * math.ceil(side * self.scale / step - 1e-9)
+            for side, step in zip(full, SHAPE_STEP, strict=True)
+        )
+        return rows, columns
+
+    @property
+    def name(self) -> str:
+        """The graph input that takes this crop."""
+        return f"{self.region}@{self.scale:g}"
+
+    @property
+    def is_polar(self) -> bool:
+        return self.region.startswith("normalized")
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        """Where the iris centre lies in the crop, as x and y."""
+        rows, columns = self.shape
+        return columns / 2 - 0.5, rows - REACH[self.region].below * self.scale - 0.5
+
+
+def padded_share(frame: Frame, iris: Circle, reach: Reach = OCULAR) -> float:
+    """How much of a region lies outside the frame."""
+    above, below, sideways = (pixels * iris.r / IRIS_RADIUS for pixels in reach)
+    width = min(iris.x + sideways, frame.shape[1] - 0.5) - max(iris.x - sideways, -0.5)
+    height = min(iris.y + below, frame.shape[0] - 0.5) - max(iris.y - above, -0.5)
+    return 1 - max(width, 0) * max(height, 0) / (2 * sideways * (above + below))
+
+
+def fits(frame: Frame, iris: Circle, crops: Sequence[Crop]) -> bool:
+    """The periocular region is wider than many cameras see, so it needs only its ocular part in view."""
+    needed = IRIS if all(REACH[crop.region] == IRIS for crop in crops) else OCULAR
+    return padded_share(frame, iris, needed) <= MOST_PADDING
+
+
+def cut(frame: Frame, eye: Eye, crops: Sequence[Crop]) -> list[Frame]:
+    """Each crop, with the frame's edge repeated wherever it reaches outside."""
+    pyramid = _Pyramid(frame, eye.iris, crops)
+    return [_unwrapped(frame, eye, crop) if crop.is_polar else pyramid.aligned(crop) for crop in crops]
+
+
+def _unwrapped(frame: Frame, eye: Eye, crop: Crop) -> Frame:
+    pixels, usable = unwrap(frame, eye, *crop.shape)
+    return np.where(usable, pixels, np.uint8(0)) if crop.region == "normalized-masked" else pixels
+
+
+class _Pyramid:
+    """The frame around an iris, halved as often as a crop needs.
+
+    A crop is blurred to the same sharpness in its own pixels whatever the camera's resolution. Otherwise
+    aliasing would give each camera its own texture.
+    """
+
+    def __init__(self, frame: Frame, iris: Circle, crops: Sequence[Crop]) -> None:
+        blur_margin = 4 / min(crop.scale for crop in crops)
+        reach = (max(max(REACH[crop.region]) for crop in crops) + blur_margin) * iris.r / IRIS_RADIUS + 2
+        left = min(max(int(iris.x - reach), 0), frame.shape[1] - 1)
+        top = min(max(int(iris.y - reach), 0), frame.shape[0] - 1)
+        right, bottom = max(int(iris.x + reach), left) + 1, max(int(iris.y + reach), top) + 1
+        self.levels: list[cv2.typing.MatLike] = [frame[top:bottom, left:right]]
+        self.iris = Circle(iris.x - left, iris.y - top, iris.r)
+
+    def aligned(self, crop: Crop) -> Frame:
+        radius = IRIS_RADIUS * crop.scale
+        level = max(math.floor(math.log2(self.iris.r / radius)), 0)
+        while len(self.levels) <= level:
+            self.levels.append(cv2.pyrDown(self.levels[-1], borderType=cv2.BORDER_REPLICATE))
+        source, shrink = self.levels[level], 2**level
+        step = self.iris.r / radius / shrink
+        if step > 1.1:
+            sigma = PIXEL_BLUR * math.sqrt(step**2 - 1)
+            source = cv2.GaussianBlur(source, (5, 5), sigma, borderType=cv2.BORDER_REPLICATE)
+
+        (x, y), (rows, columns) = crop.centre, crop.shape
+        to_source = [[step, 0, self.iris.x / shrink - x * step], [0, step, self.iris.y / shrink - y * step]]
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        warped = cv2.warpAffine(
+            source, np.array(to_source), (columns, rows), None, flags, cv2.BORDER_REPLICATE
+        )
+        pixels = np.asarray(warped, np.uint8)
+        if crop.region == "iris-excluded":
+            left, top, side = round(x + 0.5 - radius), round(y + 0.5 - radius), round(2 * radius)
+            pixels[top : top + side, left : left + side] = 0
+        return pixels
