@@ -1,0 +1,60 @@
+"""Quadratic and RBF SVMs, solved exactly. These are only evaluated: their support vectors are people's features."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from irisedge.errors import IrisEdgeError
+from irisedge_training.bsif.features import Features
+from irisedge_training.classifiers.learner import Job, Scores, Setting
+from irisedge_training.classifiers.linear import COSTS, solve, total_variance
+from irisedge_training.dataset.labels import Flags
+from irisedge_training.parallel import spread
+
+Kernel = Literal["quadratic-svm", "rbf-svm"]
+
+MOST_ROWS = 10_000
+# `gamma` is in units of 1 / the training rows' total variance, which scikit-learn calls "scale".
+SETTINGS: dict[Kernel, tuple[Setting, ...]] = {
+    "quadratic-svm": tuple({"cost": cost, "gamma": 1.0} for cost in COSTS),
+    "rbf-svm": tuple({"cost": cost, "gamma": gamma} for cost in COSTS for gamma in (0.25, 1.0)),
+}
+
+
+class KernelSvm:
+    """The kernels are exp(-gamma |x - y|^2), and (1 + gamma x.y)^2 about the training rows' mean."""
+
+    def __init__(self, kernel: Kernel, features: Features, female: Flags) -> None:
+        if len(features.all_rows) > MOST_ROWS:
+            raise IrisEdgeError(
+                f"{kernel} takes at most {MOST_ROWS:,} images and copies, not {len(features.all_rows):,}; "
+                "use linear-svm"
+            )
+        self.kernel, self.features, self.settings = kernel, features, SETTINGS[kernel]
+        self.female = np.repeat(female, features.copies)
+        self._gram = features.gram(features.all_rows)
+
+    def gamma(self, job: Job) -> float:
+        rows = self.features.rows_of(job.images)
+        return job.setting["gamma"] / total_variance(self._gram[rows][:, rows])
+
+    def cost(self, job: Job) -> float:
+        return job.setting["cost"] / self.features.copies
+
+    def scores(self, jobs: Sequence[Job]) -> Scores:
+        return np.array(list(spread(self._scores, jobs, "Fitting")))
+
+    def _scores(self, job: Job) -> Scores:
+        rows, gamma = self.features.rows_of(job.images), self.gamma(job)
+        products = self._gram[:, rows]
+        if self.kernel == "rbf-svm":
+            norms = self._gram.diagonal()
+            kernel = np.exp(-gamma * (norms[:, None] + norms[rows] - 2 * products))
+        else:
+            with_mean = products.mean(axis=1)
+            kernel = (
+                1 + gamma * (products - with_mean[:, None] - with_mean[rows] + with_mean[rows].mean())
+            ) ** 2
+        coefficients, intercept = solve(kernel[rows], self.female[rows], self.cost(job))
+        return np.asarray(kernel[self.features.originals] @ coefficients + intercept)

@@ -1,0 +1,72 @@
+"""The forest and the boosted stumps that Tapia & Arellano compare."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from imblearn.ensemble import RUSBoostClassifier
+from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
+
+from irisedge.errors import IrisEdgeError
+from irisedge_training.bsif.features import Features
+from irisedge_training.classifiers import boosting
+from irisedge_training.classifiers.learner import CodedViews, Job, Scores, Setting
+from irisedge_training.dataset.labels import Flags
+from irisedge_training.export.builder import Builder
+from irisedge_training.export.feature_graph import all_features
+from irisedge_training.parallel import spread
+
+ROUNDS = 100
+MOST_VALUES = 100_000_000
+
+# Each estimator, and the settings among which the training folds choose.
+ENSEMBLES: dict[str, tuple[Callable[..., Any], tuple[Setting, ...]]] = {
+    "random-forest": (RandomForestClassifier, ({"n_estimators": 500},)),
+    # For two classes, scikit-learn's SAMME is AdaBoost.M1.
+    "adaboost": (AdaBoostClassifier, ({"learning_rate": 0.1}, {"learning_rate": 1.0})),
+    "rusboost": (RUSBoostClassifier, ({"learning_rate": 0.1}, {"learning_rate": 1.0})),
+    "logitboost": (boosting.LogitBoost, ({"learning_rate": 0.1}, {"learning_rate": 1.0})),
+    "gentleboost": (boosting.GentleBoost, ({"learning_rate": 0.1}, {"learning_rate": 1.0})),
+    "robustboost": (boosting.RobustBoost, ({"error_goal": 0.02}, {"error_goal": 0.1}, {"error_goal": 0.25})),
+    "lpboost": (boosting.LPBoost, ({"nu": 0.3}, {"nu": 0.7})),
+    "totalboost": (boosting.TotalBoost, ({"precision": 0.01}, {"precision": 0.1})),
+}
+
+
+@dataclass(frozen=True)
+class TreeHead:
+    estimator: Any
+
+    def build(self, graph: Builder, views: CodedViews) -> str:
+        trees = boosting.score_graph(self.estimator, self.estimator.n_features_in_)
+        return graph.inline(trees, all_features(graph, views))
+
+
+class Trees:
+    def __init__(self, name: str, features: Features, female: Flags, seed: int) -> None:
+        if len(features.all_rows) * features.width > MOST_VALUES:
+            raise IrisEdgeError(
+                f"{name} takes at most {MOST_VALUES:,} values, not {len(features.all_rows):,} rows of "
+                f"{features.width:,} features; use fewer bits, larger blocks or linear-svm"
+            )
+        self._name, self._features, self._seed = name, features, seed
+        self._make, self.settings = ENSEMBLES[name]
+        self._female = np.repeat(female, features.copies)
+        self._matrix = features.matrix(features.all_rows)
+
+    def scores(self, jobs: Sequence[Job]) -> Scores:
+        originals = self._matrix[self._features.originals]
+        return np.array(
+            list(spread(lambda job: boosting.scores(self.head(job).estimator, originals), jobs, "Fitting"))
+        )
+
+    def head(self, job: Job) -> TreeHead:
+        estimator = self._make(**{"n_estimators": ROUNDS, **job.setting})
+        if "random_state" in estimator.get_params():
+            estimator.set_params(random_state=self._seed)
+        rows = self._features.rows_of(job.images)
+        try:
+            return TreeHead(estimator.fit(self._matrix[rows], self._female[rows]))
+        except ValueError as error:  # such as a first stump that is no better than chance
+            raise IrisEdgeError(f"{self._name} cannot be fitted to these images: {error}") from error

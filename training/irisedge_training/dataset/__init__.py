@@ -1,0 +1,1 @@
+"""From manifests to crops, and from subjects to splits."""

@@ -1,0 +1,59 @@
+"""Copies of an image as another camera, and a less exact localizer, might have given it."""
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from irisedge.vision.crop import IRIS_RADIUS
+from irisedge.vision.geometry import Circle, Eye, Frame
+from irisedge_training.recipe import Augmentation
+
+SURROUNDINGS = 3.5  # in iris radii: more than any crop takes
+BLUR_SIGMA = 0.8  # in pixels of the finest crop
+DIMMEST = 0.7
+
+
+def working_copy(frame: Frame, eye: Eye, scale: float) -> tuple[Frame, Eye]:
+    """The eye's surroundings, at no more than twice the resolution of a crop of this scale."""
+    reach = SURROUNDINGS * eye.iris.r
+    left, top = (max(int(centre - reach), 0) for centre in (eye.iris.x, eye.iris.y))
+    frame = frame[top : int(eye.iris.y + reach) + 1, left : int(eye.iris.x + reach) + 1]
+    eye = _moved(eye, -left, -top)
+    while eye.iris.r >= 2 * IRIS_RADIUS * scale:
+        frame, eye = np.asarray(cv2.pyrDown(frame), np.uint8), _moved(eye, 0, 0, 0.5)
+    return frame, eye
+
+
+def varied(
+    frame: Frame, eye: Eye, scale: float, how: Augmentation, mirrored: bool, rng: np.random.Generator
+) -> tuple[Frame, Eye]:
+    radius = eye.iris.r
+    light = frame.astype(np.float32) / 255
+    detail = light - cv2.GaussianBlur(light, (0, 0), BLUR_SIGMA * radius / (IRIS_RADIUS * scale))
+    light = np.clip(light + rng.uniform(-how.blur, how.blur) * detail, 0, 1)
+    light = light ** math.exp(rng.normal(0, how.gamma)) * (255 * rng.uniform(DIMMEST, 1))
+    light += rng.standard_normal(light.shape, np.float32) * rng.uniform(0, how.noise)
+
+    most = min(how.framing * radius, min(frame.shape) / 4)
+    top, left, bottom, right = (rng.uniform(0, most, 4) * (rng.random(4) < 0.5)).astype(int).tolist()
+    frame = np.rint(
+        np.clip(light[top : frame.shape[0] - bottom, left : frame.shape[1] - right], 0, 255)
+    ).astype(np.uint8)
+
+    error_x, error_y, error_r = rng.normal(0, how.localization, 3).tolist()
+    eye = _moved(eye, error_x * radius - left, error_y * radius - top)
+    eye = replace(eye, iris=replace(eye.iris, r=radius * math.exp(error_r)))
+    if mirrored:
+        return np.ascontiguousarray(frame[:, ::-1]), _moved(eye, frame.shape[1] - 1, 0, -1)
+    return frame, eye
+
+
+def _moved(eye: Eye, right: float, down: float, zoom: float = 1) -> Eye:
+    """A negative zoom mirrors."""
+
+    def move(circle: Circle) -> Circle:
+        return Circle(circle.x * zoom + right, circle.y * abs(zoom) + down, circle.r * abs(zoom))
+
+    return replace(eye, iris=move(eye.iris), pupil=eye.pupil and move(eye.pupil))

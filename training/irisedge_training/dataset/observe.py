@@ -1,0 +1,102 @@
+"""What is taken from one row of a manifest: its eye, found and cropped by the agent's own code."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from irisedge.answers import Reason
+from irisedge.errors import IrisEdgeError
+from irisedge.manifest import Row
+from irisedge.sources.images import read_images
+from irisedge.vision.crop import Crop, cut, fits
+from irisedge.vision.finder import eye_at, search
+from irisedge.vision.geometry import Circle, Eye, Frame
+from irisedge.vision.quality import Quality, measure
+from irisedge.vision.rubber_sheet import unwrap
+from irisedge_training.dataset.augment import varied, working_copy
+from irisedge_training.recipe import Augmentation
+
+SAME_IRIS = 0.3  # two circles are one iris if centres and radii differ by less than this share of a radius
+MASK_SHAPE = (5, 40)
+
+
+@dataclass(frozen=True)
+class Request:
+    crops: tuple[Crop, ...]
+    augmentation: Augmentation
+    located: bool
+    seed: int
+    baselines: bool
+
+
+@dataclass(frozen=True)
+class Observation:
+    digest: str = ""  # of the pixels, so the same picture is known in any lossless format
+    error: str | None = None  # the file could not be read
+    reason: Reason | None = None  # why a kiosk would give this image no score, whatever its quality limits
+    quality: Quality | None = None  # None where there is no crop to train on
+    brightness: float | None = None
+    mask: tuple[float, ...] | None = None  # the usable share of each patch of the unwrapped iris
+
+
+def read_row(row: Row) -> Frame:
+    """Of a record that holds both eyes, the one that the row names."""
+    images = read_images(row.path)
+    return next((image for image in images if row.eye and image.side == row.eye), images[0]).frame
+
+
+def digest_of(frame: Frame) -> str:
+    return hashlib.sha256(repr(frame.shape).encode() + frame.tobytes()).hexdigest()[:32]
+
+
+def observe(row: Row, request: Request) -> tuple[Observation, list[list[Frame]]]:
+    """The crops are by copy, and then in the request's order."""
+    try:
+        frame = read_row(row)
+    except IrisEdgeError as error:
+        return Observation(error=str(error), reason=Reason.UNREADABLE), []
+    digest = digest_of(frame)
+    eye, reason = _choose_eye(frame, row, request.located)
+    if eye is None or not fits(frame, eye.iris, request.crops):
+        return Observation(digest, reason=reason or Reason.OUT_OF_FRAME), []
+
+    copies = [cut(frame, eye, request.crops)]
+    how = request.augmentation
+    if how.copies > 1:
+        rng = np.random.default_rng([request.seed, int(digest, 16)])
+        scale = max(crop.scale for crop in request.crops)
+        source = working_copy(frame, eye, scale)
+        for copy in range(1, how.copies):
+            copies.append(cut(*varied(*source, scale, how, how.mirror and copy % 2 == 1, rng), request.crops))
+    brightness, mask = confounders(frame, eye) if request.baselines else (None, None)
+    return Observation(digest, None, reason, measure(frame, eye), brightness, mask), copies
+
+
+def confounders(frame: Frame, eye: Eye) -> tuple[float, tuple[float, ...]]:
+    """What a model could read in place of texture: the crop's brightness, and the shape of the iris mask."""
+    [ocular] = cut(frame, eye, [Crop(scale=0.1)])
+    usable = unwrap(frame, eye)[1].astype(np.float32)
+    patches = cv2.resize(usable, MASK_SHAPE[::-1], interpolation=cv2.INTER_AREA)
+    return float(ocular.mean()), tuple(patches.astype(float).round(2).ravel().tolist())
+
+
+def _choose_eye(frame: Frame, row: Row, located: bool) -> tuple[Eye | None, Reason | None]:
+    """An eye that the localizer misses counts as an error, but its given circle still serves to train on."""
+    if row.iris and not located:
+        return eye_at(frame, row.iris, row.pupil), None
+    sighting = search(frame)
+    miss = Reason.EYE_CLOSED if sighting.closed else Reason.NO_EYE
+    if row.iris:
+        found = next((eye for eye in sighting.eyes if _same_iris(eye.iris, row.iris)), None)
+        return (found, None) if found else (eye_at(frame, row.iris, row.pupil), miss)
+    if not sighting.eyes:
+        return None, miss
+    return next((eye for eye in sighting.eyes if row.eye and eye.side == row.eye), sighting.eyes[0]), None
+
+
+def _same_iris(found: Circle, given: Circle) -> bool:
+    apart = math.hypot(found.x - given.x, found.y - given.y)
+    return max(apart, abs(found.r - given.r)) < SAME_IRIS * given.r

@@ -1,0 +1,109 @@
+"""Accuracy and its kin. A person's images succeed or fail together, so intervals resample people."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from irisedge.model.card import Estimate, Figures
+from irisedge.model.fusion import fuse
+from irisedge_training.bsif.pooling import Indices
+from irisedge_training.classifiers.learner import Scores
+from irisedge_training.dataset.labels import Flags, Labels
+from irisedge_training.evaluation.calibration import balancing_weights
+from irisedge_training.evaluation.outcomes import Outcomes
+
+RESAMPLES = 1000
+BINS = 10
+
+
+class Reliability(NamedTuple):
+    """For each tenth of the probability scale that holds any image."""
+
+    predicted: Scores
+    observed: Scores
+    weight: Scores
+
+
+def figures_of(outcomes: Outcomes, labels: Labels, method: str) -> Figures:
+    female, subject = labels.female[outcomes.image], labels.subject[outcomes.image]
+    correct, scored = outcomes.correct(labels), outcomes.scored
+    accuracy, balanced = _bootstrap(correct, subject, female)
+    people = _by_person(outcomes, labels)
+    both_sexes = len(np.unique(female[scored])) == 2
+    curve = reliability(outcomes.probability[scored], female[scored]) if both_sexes else None
+    return Figures(
+        method=method,
+        images=len(np.unique(outcomes.image)),
+        subjects=len(np.unique(subject)),
+        scored=_rounded(scored.mean()),
+        accuracy=accuracy,
+        balanced_accuracy=balanced,
+        female_accuracy=_share(correct[female]),
+        male_accuracy=_share(correct[~female]),
+        person_accuracy=_bootstrap(
+            people.correct(labels), labels.subject[people.image], labels.female[people.image]
+        )[0],
+        auc=_rounded(roc_auc_score(female[scored], outcomes.probability[scored])) if both_sexes else None,
+        calibration_error=_rounded(curve.weight @ np.abs(curve.predicted - curve.observed))
+        if curve
+        else None,
+        answered=_rounded(outcomes.answered.mean()),
+        answered_accuracy=_share(correct[outcomes.answered]),
+        accuracy_with_abstentions_wrong=_rounded((correct & outcomes.answered).mean()),
+    )
+
+
+def reliability(probability: Scores, female: Flags) -> Reliability:
+    """With the sexes weighted equally, as the probabilities assume."""
+    weights = balancing_weights(female)
+    bins = np.minimum((probability * BINS).astype(int), BINS - 1)
+    weight, predicted, observed = (np.bincount(bins, weights * x, BINS) for x in (1, probability, female))
+    used = weight > 0
+    return Reliability(
+        predicted[used] / weight[used], observed[used] / weight[used], weight[used].astype(float)
+    )
+
+
+def _by_person(outcomes: Outcomes, labels: Labels) -> Outcomes:
+    """One entry for each person in each trial, fused as the agent fuses a visit."""
+    entries = defaultdict(list)
+    for entry, person in enumerate(zip(outcomes.trial, labels.subject[outcomes.image], strict=True)):
+        entries[person].append(entry)
+    scored = outcomes.scored
+    probabilities = (
+        [outcomes.probability[entry] for entry in group if scored[entry]] for group in entries.values()
+    )
+    fused = np.array([fuse(group) if group else np.nan for group in probabilities])
+    first = [group[0] for group in entries.values()]
+    return Outcomes(outcomes.image[first], outcomes.trial[first], fused, ~np.isnan(fused))
+
+
+def _bootstrap(correct: Flags, subject: Indices, female: Flags) -> tuple[Estimate, Estimate]:
+    """Accuracy and balanced accuracy. Women and men are resampled apart, so that neither can go missing."""
+    rng = np.random.default_rng(0)
+    right, tried = [], []
+    for sex in np.unique(female):
+        people = np.unique(subject[female == sex], return_inverse=True)[1]
+        hits, tries = np.bincount(people, correct[female == sex]), np.bincount(people)
+        draws = np.vstack([np.arange(len(tries)), rng.integers(len(tries), size=(RESAMPLES, len(tries)))])
+        right.append(hits[draws].sum(axis=1))
+        tried.append(tries[draws].sum(axis=1))
+    return _estimate(np.sum(right, axis=0) / np.sum(tried, axis=0)), _estimate(
+        np.divide(right, tried).mean(axis=0)
+    )
+
+
+def _estimate(values: Scores) -> Estimate:
+    """The first value is that of the sample itself."""
+    low, high = np.quantile(values[1:], [0.025, 0.975])
+    return Estimate(value=_rounded(values[0]), low=_rounded(low), high=_rounded(high))
+
+
+def _share(flags: Flags) -> float | None:
+    return _rounded(flags.mean()) if len(flags) else None
+
+
+def _rounded(value: float | np.floating) -> float:
+    return round(float(value), 4)

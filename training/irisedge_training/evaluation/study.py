@@ -1,0 +1,130 @@
+"""Trains a recipe on each split, and tests it.
+
+Filters, the classifier's setting, calibration, the abstention band and the quality limits all come from the
+split's training images. Its test images are only ever scored.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from irisedge.model.card import Calibration
+from irisedge.model.predictor import refusal_by
+from irisedge.vision.quality import Quality, QualityLimits, limits_from
+from irisedge_training.bsif.banks import FixedBanks, bank_for
+from irisedge_training.bsif.codes import Codes, Padding
+from irisedge_training.bsif.features import Features, encode_all
+from irisedge_training.bsif.filters import IntegerBank
+from irisedge_training.bsif.pooling import Indices
+from irisedge_training.classifiers.choose import learner_for
+from irisedge_training.classifiers.kernel import KernelSvm
+from irisedge_training.classifiers.learner import ExportableLearner, Job, Learner, Scores
+from irisedge_training.dataset.load import Dataset
+from irisedge_training.dataset.splits import Split, folds
+from irisedge_training.evaluation.calibration import fit_calibration
+from irisedge_training.evaluation.outcomes import Outcomes
+from irisedge_training.recipe import EYES, Recipe
+
+Encoder = Callable[[np.ndarray, IntegerBank, Padding], Codes]
+
+
+@dataclass(frozen=True)
+class Gates:
+    limits: QualityLimits
+    takes_masked: bool
+
+    @classmethod
+    def fitted(cls, qualities: Sequence[Quality], only_the_iris: bool) -> "Gates":
+        mostly_masked = 2 * sum(quality.masked for quality in qualities) >= len(qualities)
+        return cls(limits_from(qualities), only_the_iris or mostly_masked)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One split's model."""
+
+    job: Job
+    scores: Scores  # of every image
+    calibration: Calibration
+    gates: Gates
+    outcomes: Outcomes
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Splits that have the same filters, and so can share their features."""
+
+    splits: Sequence[Split]
+    banks: Sequence[IntegerBank]
+    learner: ExportableLearner | KernelSvm
+
+
+@dataclass(frozen=True)
+class Study:
+    dataset: Dataset
+    recipe: Recipe
+    banks: FixedBanks
+    seed: int = 0
+    target_accuracy: float | None = None
+    encoder: Encoder = encode_all
+
+    def outcomes(self, splits: Sequence[Split]) -> list[Outcomes]:
+        return [
+            fit.outcomes for batch in self.batches(splits) for fit in self.fit(batch.learner, batch.splits)
+        ]
+
+    def batches(self, splits: Sequence[Split]) -> Iterator[Batch]:
+        learns_filters = any(view.filters == EYES for view in self.recipe.views)
+        for together in [[split] for split in splits] if learns_filters else [list(splits)]:
+            yield self._batch(together)
+
+    def _batch(self, splits: Sequence[Split]) -> Batch:
+        dataset, views = self.dataset, self.recipe.views
+        training = dataset.usable_among(splits[0].train)
+        banks = [bank_for(view, self.banks, dataset, training, self.seed) for view in views]
+        coded = [
+            (view.pooling, self.encoder(dataset.crops[view.crop], bank, view.padding))
+            for view, bank in zip(views, banks, strict=True)
+        ]
+        features = Features(coded, dataset.copies)
+        return Batch(
+            splits, banks, learner_for(self.recipe.classifier, features, dataset.labels.female, self.seed)
+        )
+
+    def fit(self, learner: Learner, splits: Sequence[Split]) -> list[Fit]:
+        trainings = [self.dataset.usable_among(split.train) for split in splits]
+        inner = [folds(self.dataset.labels, training, self.seed) for training in trainings]
+        jobs = [
+            Job(images, setting)
+            for training, its_folds in zip(trainings, inner, strict=True)
+            for images in (training, *(fold.train for fold in its_folds))
+            for setting in learner.settings
+        ]
+        scores = iter(learner.scores(jobs).reshape(-1, len(learner.settings), len(self.dataset.usable)))
+
+        fits = []
+        for split, training, its_folds in zip(splits, trainings, inner, strict=True):
+            whole = next(scores)
+            held_out = np.hstack([next(scores)[:, fold.test] for fold in its_folds])
+            female = self.dataset.labels.female[np.concatenate([fold.test for fold in its_folds])]
+            best = int(np.argmax([roc_auc_score(female, candidate) for candidate in held_out]))
+            calibration = fit_calibration(held_out[best], female, self.target_accuracy)
+            gates = self._gates(training)
+            tested = np.where(
+                [self._passes(image, gates) for image in split.test], whole[best][split.test], np.nan
+            )
+            outcomes = Outcomes.of_scores(split.test, split.trial, tested, calibration)
+            fits.append(Fit(Job(training, learner.settings[best]), whole[best], calibration, gates, outcomes))
+        return fits
+
+    def _gates(self, training: Indices) -> Gates:
+        qualities = [quality for image in training if (quality := self.dataset.observations[image].quality)]
+        return Gates.fitted(qualities, all(crop.is_polar for crop in self.recipe.inputs))
+
+    def _passes(self, image: int, gates: Gates) -> bool:
+        seen = self.dataset.observations[image]
+        if seen.reason or seen.quality is None:
+            return False
+        return refusal_by(gates.limits, gates.takes_masked, seen.quality) is None

@@ -1,0 +1,58 @@
+"""From a view's codes to its features, or straight to its share of a linear score."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irisedge_training.bsif.pooling import CodeImage, Histograms, Pooling
+from irisedge_training.export.builder import Builder
+from irisedge_training.export.code_graph import COLUMNS, ROWS, folded
+
+
+def quantize_weights(
+    weights: NDArray[Any], dtype: type[np.signedinteger[Any]]
+) -> tuple[NDArray[Any], np.float32]:
+    step = np.float32(np.abs(weights).max() / np.iinfo(dtype).max) or np.float32(1)
+    return np.rint(weights / step).astype(dtype), step
+
+
+def linear_score(graph: Builder, codes: str, pooling: Pooling, weights: NDArray[np.float64]) -> str:
+    """`weights @ features`, summed in integers, without ever making the features."""
+    if isinstance(pooling, CodeImage):
+        integers, step = quantize_weights(weights.reshape(pooling.shape) * pooling.step, np.int16)
+        products = graph.op("Mul", graph.reshape(codes, 1, -1), graph.cast(folded(integers), np.int32))
+        total = graph.total(graph.cast(products, np.int64))
+    else:
+        integers, step = quantize_weights(pooling.table(weights), np.int8)
+        entries = graph.op("GatherElements", integers.ravel(), _bins(graph, codes, pooling))
+        total = graph.total(graph.cast(entries, np.int32))
+    return graph.op("Mul", graph.cast(total, np.float32), step)
+
+
+def all_features(graph: Builder, views: Sequence[tuple[Pooling, str]]) -> str:
+    """The features as floats, shaped [1, width], for a classifier that is not linear."""
+    return graph.op("Concat", *(_features(graph, codes, pooling) for pooling, codes in views), axis=1)
+
+
+def _features(graph: Builder, codes: str, pooling: Pooling) -> str:
+    if isinstance(pooling, CodeImage):
+        by_pixel = graph.reshape(graph.op("Transpose", codes, perm=[0, 2, 1, 3]), 1, -1)
+        return graph.op("Mul", graph.cast(by_pixel, np.float32), pooling.step)
+    rows, columns = pooling.down.shape[1], pooling.across.shape[1]
+    zeros = graph.op("Expand", np.float32(0), [rows * columns << pooling.bits])
+    ones = graph.op("Expand", np.float32(1), [pooling.shape[0] * pooling.shape[1]])
+    counts = graph.op("ScatterElements", zeros, _bins(graph, codes, pooling), ones, reduction="add")
+    by_row = graph.op("MatMul", pooling.down, graph.reshape(counts, rows, -1))
+    by_block = graph.op("MatMul", pooling.across, graph.reshape(by_row, len(pooling.down), columns, -1))
+    return graph.reshape(by_block, 1, -1)
+
+
+def _bins(graph: Builder, codes: str, pooling: Histograms) -> str:
+    """Each pixel's index into a flat table of cell row, cell column and code."""
+    row, column = (np.arange(side, dtype=np.int32) // pooling.cell for side in pooling.shape)
+    by_row = (row * pooling.across.shape[1] << pooling.bits).reshape(-1, 1, ROWS, 1)
+    by_column = (column << pooling.bits).reshape(1, -1, 1, COLUMNS)
+    first_bins = graph.op("Add", by_row, by_column)  # computed once, as the model loads
+    return graph.reshape(graph.op("Add", codes, first_bins), -1)

@@ -1,0 +1,76 @@
+"""The whole graph, from crops to probability, and the card that goes with it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+from irisedge.errors import IrisEdgeError
+from irisedge.files import write_atomically
+from irisedge.model.card import METADATA_KEY, Calibration, Card
+from irisedge.model.graph import LOG_ODDS, PROBABILITY, SCORE, Graph, Inputs, pattern
+from irisedge.model.predictor import Predictor
+from irisedge_training.bsif.filters import IntegerBank
+from irisedge_training.classifiers.learner import Head, Scores
+from irisedge_training.export.builder import Builder
+from irisedge_training.export.code_graph import code_graph
+from irisedge_training.recipe import Recipe
+
+KNOWN_ANSWERS = 4
+# The most that the graph's score may differ from the classifier's, in standard deviations of the scores.
+TOLERANCE = 0.05
+
+
+def build_graph(recipe: Recipe, banks: Sequence[IntegerBank], head: Head) -> onnx.ModelProto:
+    """Uncalibrated, and with no card, until it is given to `finished`."""
+    graph = Builder()
+    views = [
+        (view.pooling, code_graph(graph, view.crop.name, view.crop.shape, bank, view.padding))
+        for view, bank in zip(recipe.views, banks, strict=True)
+    ]
+    graph.op("Reshape", head.build(graph, views), [1], name=SCORE)
+    slope, offset = graph.constant(np.float32(1), "slope"), graph.constant(np.float32(0), "offset")
+    graph.op("Add", graph.op("Mul", SCORE, slope), offset, name=LOG_ODDS)
+    graph.op("Sigmoid", LOG_ODDS, name=PROBABILITY)
+    return graph.model({crop.name: crop.shape for crop in recipe.inputs}, [PROBABILITY, LOG_ODDS, SCORE])
+
+
+def quantization_error(model: onnx.ModelProto, inputs: Sequence[Inputs], expected: Scores) -> float:
+    graph = Graph(model.SerializeToString())
+    scores = np.array([graph.run(one, SCORE) for one in inputs])
+    error = float(np.abs(scores - expected).max() / max(expected.std(), 1e-3))
+    if error > TOLERANCE:
+        raise IrisEdgeError(
+            f"the exported graph differs from the fitted classifier by {error:.3f} standard deviations of "
+            f"the score, over the tolerance of {TOLERANCE}; no model was written"
+        )
+    return round(error, 5)
+
+
+def finished(model: onnx.ModelProto, card: Card) -> bytes:
+    """The graph with the card's calibration, and the card with the graph's known answers."""
+    _set_calibration(model, card.calibration)
+    graph = Graph(model.SerializeToString())
+    answers = tuple(round(graph.run(pattern(card.inputs, number)), 4) for number in range(KNOWN_ANSWERS))
+    card = card.model_copy(update={"known_answers": answers})
+    onnx.helper.set_model_props(model, {METADATA_KEY: card.model_dump_json()})
+    return bytes(model.SerializeToString())
+
+
+def write_model(path: Path, data: bytes) -> Predictor:
+    """Only what a kiosk would load is written."""
+    try:
+        predictor = Predictor.from_bytes(data)
+    except IrisEdgeError as error:
+        raise IrisEdgeError(f"{path}: not written: {error}") from error
+    write_atomically(path, data)
+    return predictor
+
+
+def _set_calibration(model: onnx.ModelProto, calibration: Calibration) -> None:
+    for constant in model.graph.initializer:
+        if constant.name in ("slope", "offset"):
+            value = np.array(getattr(calibration, constant.name), np.float32)
+            constant.CopyFrom(numpy_helper.from_array(value, constant.name))

@@ -1,0 +1,58 @@
+"""Work on all cores, with results that do not depend on how many there are.
+
+Each piece of work runs on one thread from start to end, and results are combined in the order of the pieces.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+import cv2
+import joblib
+from rich.console import Console
+from rich.progress import Progress
+from threadpoolctl import threadpool_limits
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_threads: ContextVar[int] = ContextVar("threads", default=1)
+_progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
+
+
+@contextmanager
+def working(jobs: int | None = None, show_progress: bool = False) -> Iterator[None]:
+    """Inside this, `spread` uses `jobs` threads, or one for each core."""
+    # threadpoolctl limits only the libraries that are already loaded.
+    import scipy.linalg  # noqa: F401
+
+    console = Console(stderr=True)
+    shown = show_progress and console.is_terminal
+    progress = Progress(console=console, transient=True, disable=not shown, redirect_stdout=False)
+    cv2.setNumThreads(1)
+    threads_before, progress_before = _threads.set(jobs or joblib.cpu_count()), _progress.set(progress)
+    try:
+        with threadpool_limits(1), progress:
+            yield
+    finally:
+        _threads.reset(threads_before)
+        _progress.reset(progress_before)
+
+
+def spread(work: Callable[[Item], Result], items: Sequence[Item], label: str) -> Iterator[Result]:
+    """`map`, on threads: NumPy, OpenCV and libsvm all let go of the interpreter's lock."""
+    pool = joblib.Parallel(_threads.get(), backend="threading", return_as="generator")
+    return tracked(pool(map(joblib.delayed(work), items)), len(items), label)
+
+
+def tracked(results: Iterable[Result], count: int, label: str) -> Iterator[Result]:
+    progress = _progress.get()
+    if progress is None:
+        yield from results
+        return
+    task = progress.add_task(label, total=count)
+    for result in results:
+        yield result
+        progress.advance(task)
+    progress.remove_task(task)

@@ -1,0 +1,46 @@
+"""Rebuilds the bundled model: `python -m irisedge_training.starter ../shared/data`."""
+
+from pathlib import Path
+
+import typer
+
+from irisedge.errors import IrisEdgeError
+from irisedge.model.predictor import STARTER, STARTER_PATH
+from irisedge.model.summary import card_lines, print_lines
+from irisedge_training.bsif.banks import fixed_banks
+from irisedge_training.catalogue import RECIPES
+from irisedge_training.dataset.labels import Labels
+from irisedge_training.dataset.load import load, request_for
+from irisedge_training.evaluation.study import Study
+from irisedge_training.export.model_file import write_model
+from irisedge_training.parallel import working
+from irisedge_training.train import Identity, train
+
+NOTES = (
+    "For trying the system, not for deployment. Trained on 139 people in visible light, and unvalidated on "
+    "near-infrared images. It may be reading make-up. Train on your own sensor with `irisedge train`. "
+    "Images: Face Research Lab London Set (doi:10.6084/m9.figshare.5047666.v5) and Young Adult White Faces "
+    "(doi:10.6084/m9.figshare.4220517.v1), both by DeBruine & Jones, 2017, CC BY 4.0; their labels are "
+    "self-reported gender. Filters: learned from scikit-learn's two sample photographs, CC BY 2.0."
+)
+
+
+def rebuild(data: Path) -> None:
+    recipe = RECIPES["default"]
+    labels = Labels.read([data / name / "manifest.csv" for name in ("london", "canada")])
+    with working(show_progress=True):
+        dataset = load(labels, request_for(recipe, len(labels.rows), seed=0, baselines=False))
+        if errors := [seen.error for seen in dataset.observations if seen.error]:
+            raise IrisEdgeError(errors[0])
+        trained = train(
+            Study(dataset, recipe, fixed_banks(recipe.views)), Identity(STARTER, "visible", NOTES)
+        )
+    assert trained.model is not None, "a linear SVM can always be exported"
+    print_lines(card_lines(write_model(STARTER_PATH, trained.model).card))
+
+
+if __name__ == "__main__":
+    try:
+        typer.run(rebuild)
+    except IrisEdgeError as error:
+        raise SystemExit(f"irisedge: {error}") from None
