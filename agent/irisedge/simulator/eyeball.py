@@ -49,7 +49,7 @@ def paint_eyeball(
     shade += canvas.inside(rng.uniform(0.2, 0.5) - outward + 0.04 * crypts, 0.2) * rng.normal(0, 0.13)
     shade += (outward - 0.7) * rng.normal(-0.05, 0.15) + canvas.noise(rng, 1.2) * rng.uniform(0, 0.09)
     shade -= bump(from_iris - 0.97, rng.uniform(0.05, 0.2)) * max(0.0, rng.uniform(-0.2, 0.35))
-    iris = canvas.inside(1 - from_iris, rng.uniform(0.03, 0.22) * min(1.0, person.detail))
+    iris = canvas.inside(1 - from_iris, rng.triangular(0.02, 0.1, 0.3) * min(1.0, person.detail))
     blend(image, np.exp(shade * person.detail) * person.iris, iris)
 
     ruff = crypts * (rng.uniform(0, 0.008) * person.detail)

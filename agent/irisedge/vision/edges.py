@@ -2,62 +2,78 @@
 
 Each ray across a boundary says where it meets the edge, and how clearly. A circle moves as far as its rays
 agree, so a boundary that is faint or hidden stays where the refiner put it, and none leaves a narrow band.
+The arrays are tiny and each call costs more than its arithmetic, so linear steps are folded into matrices.
 """
 
 import math
-from dataclasses import replace
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from irisedge.vision.geometry import Circle, Eye, Frame, pupil_or_usual
 from irisedge.vision.mask import opening_at
 
 RAYS, LINES, STEPS = 48, 2, 20  # each ray is the mean of LINES lines of STEPS samples
-BANDS = (0.2, 0.1)  # half the width of the band around the iris and the pupil, in iris radii
+IRIS_BAND, PUPIL_BAND = 0.2, 0.1  # half the width of the band that is searched, in iris radii
 LEAST_BAND = 3.0  # pixels
-SCATTER = (0.35, 0.3)
-PRIOR = (1.5, 0.5)  # the refiner's say, in clear rays
+IRIS_PRIOR, PUPIL_PRIOR = 1.5, 0.5  # the refiner's say, counted in clear rays
+SCATTER = 0.35  # of the band: a ray that is further off than this has little say
+UNCOVERED = 1.5  # the logit of lying between the lids, with room for the lid's own edge
 
-ANGLES = np.arange(RAYS * LINES, dtype=np.float32) * (math.tau / (RAYS * LINES))
-DIRECTIONS = np.stack([np.cos(ANGLES), np.sin(ANGLES)])[:, None, :, None]
-ACROSS = np.linspace(-1, 1, STEPS, dtype=np.float32)
-BETWEEN = (ACROSS[2:] + ACROSS[:-2]) / 2
-WINDOW = np.exp(-2.5 * BETWEEN**2)
-MOMENTS = np.stack([WINDOW, WINDOW * BETWEEN], axis=1)
-MIDDLES = ANGLES.reshape(RAYS, LINES).mean(axis=1)
+
+def sample_points() -> NDArray[Any]:
+    """For x and for y, what takes a circle's (x, y, r, band) to its samples."""
+    angle = np.arange(RAYS * LINES).repeat(STEPS) * math.tau / (RAYS * LINES)
+    across, one = np.tile(np.linspace(-1, 1, STEPS), RAYS * LINES), np.ones_like(angle)
+    cos, sin = np.cos(angle), np.sin(angle)
+    return np.array([[one, 0 * one, cos, cos * across], [0 * one, one, sin, sin * across]], np.float32)
+
+
+def slope_filter() -> NDArray[Any]:
+    """What takes a ray's samples to its smoothed outward slopes."""
+    taps = sum(tap * np.eye(STEPS, STEPS - 4, -shift) for shift, tap in enumerate((-1, -1, 0, 1, 1)))
+    return np.tile(taps, (LINES, 1)).astype(np.float32)
+
+
+POINTS, SLOPES = sample_points(), slope_filter()
+BETWEEN = np.linspace(-1, 1, STEPS, dtype=np.float32)[2:-2]
+MOMENTS = np.stack([np.ones_like(BETWEEN), BETWEEN], axis=1) * np.exp(-2.5 * BETWEEN**2)[:, None]
+HEADINGS = (np.arange(RAYS, dtype=np.float32) + (LINES - 1) / (2 * LINES)) * (math.tau / RAYS)
 # How far each ray's edge moves with the circle's x, y and radius.
-LEVERS = np.stack([np.cos(MIDDLES), np.sin(MIDDLES), np.ones_like(MIDDLES)])
+LEVERS = np.stack([np.cos(HEADINGS), np.sin(HEADINGS), np.ones_like(HEADINGS)], axis=1)
+PRODUCTS = (LEVERS[:, :, None] * LEVERS[:, None]).reshape(RAYS, 9)
+PRIORS = np.outer([IRIS_PRIOR, PUPIL_PRIOR], np.eye(3).ravel()).astype(np.float32)
 
 
 def snapped(frame: Frame, eye: Eye) -> Eye:
-    circles = np.array([(c.x, c.y, c.r) for c in (eye.iris, pupil_or_usual(eye))], np.float32)
-    bands = np.array([max(LEAST_BAND, band * eye.iris.r) for band in BANDS], np.float32)
-    radii = circles[:, 2, None] + bands[:, None] * ACROSS
-    x, y = (circles.T[:2, :, None, None] + DIRECTIONS * radii[:, None]).reshape(2, -1, STEPS)
-    lines = cv2.remap(frame, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).astype(np.float32)
-    rays = cv2.blur(lines[::2] + lines[1::2], (3, 1)).reshape(2, RAYS, STEPS)
-    slopes = rays[..., 2:] - rays[..., :-2]
-    if slopes[1].sum() < 0:  # a bright pupil
-        slopes[1] *= -1
-
+    circles = [
+        (circle.x, circle.y, circle.r, max(LEAST_BAND, band * eye.iris.r))
+        for circle, band in ((eye.iris, IRIS_BAND), (pupil_or_usual(eye), PUPIL_BAND))
+    ]
+    x, y = (np.array(circles, np.float32) @ POINTS).reshape(2, 2 * RAYS, LINES * STEPS)
+    samples = cv2.remap(frame, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    slopes = samples.astype(np.float32) @ SLOPES
+    if slopes[RAYS:].sum() < 0:  # a bright pupil
+        slopes[RAYS:] *= -1
     np.maximum(slopes, 0, out=slopes)
-    strength, moment = ((slopes * slopes) @ MOMENTS).transpose(2, 0, 1)
-    offsets = moment / (strength + 1e-3)
-    middle = np.s_[::LINES, STEPS // 2, None]
-    uncovered = opening_at(eye, x[middle], y[middle]).reshape(2, RAYS) > 1.5
-    strength = np.sqrt(strength) * uncovered
-    # An edge much stronger than the circle's usual one is a lash or a glint, and a much weaker one is noise.
-    ratio = strength / (
-        strength.sum(axis=1, keepdims=True) / (uncovered.sum(axis=1, keepdims=True) + 1e-3) + 1e-3
-    )
-    weights = np.minimum(ratio, 1) ** 2 / (1 + (ratio / 2) ** 6)
+    energy, moment = ((slopes * slopes) @ MOMENTS).T.reshape(2, 2, RAYS)
+    offsets = moment / (energy + 1e-3)
 
-    prior = np.eye(3, dtype=np.float32) * np.array(PRIOR, np.float32)[:, None, None]
-    residuals = offsets
-    for scatter in SCATTER:
-        weighted = LEVERS * (weights / (1 + (residuals / scatter) ** 2) ** 2)[:, None]
-        moves = np.linalg.solve(weighted @ LEVERS.T + prior, weighted @ offsets[..., None])[..., 0]
-        residuals = offsets - moves @ LEVERS
-    iris, pupil = (Circle(*circle) for circle in (circles + moves * bands[:, None]).tolist())
-    return replace(eye, iris=iris, pupil=eye.pupil and pupil)
+    middle = np.s_[None, :, STEPS // 2]
+    uncovered = opening_at(eye, x[middle], y[middle]).reshape(2, RAYS) > UNCOVERED
+    energy *= uncovered
+    # An edge much stronger than the circle's usual one is a lash or a glint, and a much weaker one is noise.
+    ratio = energy / (np.square(np.sqrt(energy).sum(1) / (uncovered.sum(1) + 1e-3)) + 1e-3)[:, None]
+    weights = ratio / (1 + 0.25 * ratio * ratio) / np.square(1 + np.square(offsets / SCATTER))
+
+    normals, pulls = (weights @ PRODUCTS + PRIORS).reshape(2, 3, 3), (weights * offsets) @ LEVERS
+    iris, pupil = map(moved, circles, normals, pulls)
+    return Eye(iris, eye.pupil and pupil, eye.confidence, eye.side, eye.opening)
+
+
+def moved(circle: tuple[float, float, float, float], normal: NDArray[Any], pull: NDArray[Any]) -> Circle:
+    x, y, r, band = circle
+    across, down, outward = cv2.solve(normal, pull[:, None])[1].ravel().tolist()
+    return Circle(x + across * band, y + down * band, r + outward * band)

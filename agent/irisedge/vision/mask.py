@@ -1,8 +1,9 @@
 """Which pixels show the iris itself, and not a lid, a lash or a glint."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -11,28 +12,25 @@ from numpy.typing import NDArray
 from irisedge.vision.geometry import Circle, Eye, Frame, pupil_or_usual
 from irisedge.vision.networks import OPENING, REACH
 
-Mask = NDArray[Any]  # uint8, 0 or 255
 SUBPIXEL_BITS = 4
 # A lash or a glint is off the iris's median both by this many spreads of its texture, and by this ratio.
 LASH_SPREADS, LASH_RATIO = 2.5, 0.72
 GLINT_SPREADS, GLINT_RATIO = 4.0, 1.4
+SATURATED = 252
 
 
-@dataclass(frozen=True, slots=True)
-class Grid:
-    """Pixels laid over the frame: the centre of the first, their size, and how many rows and columns."""
+class Grid(NamedTuple):
+    """Pixels laid over the frame: the centre of the first, and their size."""
 
     x: float
     y: float
-    step: float
-    shape: tuple[int, int]
+    step: float = 1.0
 
-    def disc(self, circle: Circle, times: float = 1.0) -> Mask:
-        mask, scale = np.zeros(self.shape, np.uint8), 2**SUBPIXEL_BITS / self.step
+    def fill(self, image: Frame, circle: Circle, value: int) -> None:
+        scale = 2**SUBPIXEL_BITS / self.step
         centre = round((circle.x - self.x) * scale), round((circle.y - self.y) * scale)
-        radius = max(0, round((circle.r * times - 0.4 * self.step) * scale))  # OpenCV fills the outline too
-        cv2.circle(mask, centre, radius, 255, cv2.FILLED, cv2.LINE_8, SUBPIXEL_BITS)
-        return mask
+        radius = max(0, round((circle.r - 0.4 * self.step) * scale))  # OpenCV fills the outline too
+        cv2.circle(image, centre, radius, value, cv2.FILLED, cv2.LINE_8, SUBPIXEL_BITS)
 
 
 def to_cells(window: Circle) -> tuple[float, float, float]:
@@ -49,49 +47,44 @@ def opening_at(eye: Eye, x: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
     return cv2.remap(eye.opening.logits, x * scale + across, y * scale + down, cv2.INTER_LINEAR)
 
 
-def between_lids(eye: Eye, grid: Grid) -> Mask:
+def between_lids(eye: Eye, grid: Grid, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     if eye.opening is None:
-        return np.full(grid.shape, 255, np.uint8)
+        return np.ones(shape, bool)
     scale, across, down = to_cells(eye.opening.window)
     step = grid.step * scale
     matrix = np.array([[step, 0, grid.x * scale + across], [0, step, grid.y * scale + down]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return (cv2.warpAffine(eye.opening.logits, matrix, grid.shape[::-1], None, flags) > 0) * np.uint8(255)
+    return cv2.warpAffine(eye.opening.logits, matrix, shape[::-1], None, flags) > 0
 
 
-def histogram(pixels: Frame, mask: Mask | None) -> NDArray[Any]:
-    return cv2.calcHist([pixels], [0], mask, [256], [0, 256]).ravel()
+def quantile(counts: Sequence[float], share: float) -> int:
+    """The grey level at `share` of a cumulative histogram, and 0 if that is empty."""
+    return bisect_left(counts, share * counts[-1])
 
 
-def quantiles(levels: NDArray[Any], shares: tuple[float, ...]) -> list[int]:
-    """Of a histogram. All are 0 if it is empty."""
-    counts = levels.cumsum()
-    total = float(counts[-1])
-    return list(counts.searchsorted([share * total for share in shares]).tolist())
-
-
-def without_lashes_and_glints(pixels: Frame, ring: Mask) -> tuple[Mask, int]:
-    """What is left of the iris's ring, and its median grey level."""
-    low, median, high = quantiles(histogram(pixels, ring), (0.25, 0.5, 0.75))
-    spread = max(1.5, (high - low) / 1.35)
+def iris_levels(counts: Sequence[float]) -> tuple[int, int]:
+    """The darkest and the brightest grey level that is iris, from its ring's cumulative histogram."""
+    median = quantile(counts, 0.5)
+    spread = max(1.5, (quantile(counts, 0.75) - quantile(counts, 0.25)) / 1.35)
     darkest = min(median - LASH_SPREADS * spread, median * LASH_RATIO)
-    brightest = min(250, max(median + GLINT_SPREADS * spread, median * GLINT_RATIO))
-    return ring & cv2.inRange(pixels, np.array(darkest, float), np.array(brightest, float)), median
+    brightest = max(median + GLINT_SPREADS * spread, median * GLINT_RATIO)
+    return max(1, int(darkest)), min(SATURATED, int(brightest))
 
 
 def usable_mask(frame: Frame, eye: Eye) -> NDArray[np.bool_]:
     """The size of the frame."""
     iris, usable = eye.iris, np.zeros(frame.shape, bool)
-    left, top, right, bottom = (
-        max(0, math.floor(edge))
-        for edge in (iris.x - iris.r, iris.y - iris.r, iris.x + iris.r + 2, iris.y + iris.r + 2)
-    )
-    pixels = frame[top:bottom, left:right]
+    left, top = (max(0, math.floor(centre - iris.r)) for centre in (iris.x, iris.y))
+    right, bottom = (max(0, math.ceil(centre + iris.r) + 1) for centre in (iris.x, iris.y))
+    pixels, grid = frame[top:bottom, left:right], Grid(left, top)
     if pixels.size:
-        grid = Grid(left, top, 1, (pixels.shape[0], pixels.shape[1]))
-        ring = grid.disc(iris) & ~grid.disc(pupil_or_usual(eye)) & between_lids(eye, grid)
-        clear, _ = without_lashes_and_glints(pixels, ring)
+        ring = np.zeros_like(pixels)
+        grid.fill(ring, iris, 1)
+        grid.fill(ring, pupil_or_usual(eye), 0)
+        ring *= between_lids(eye, grid, ring.shape)
+        darkest, brightest = iris_levels(cv2.calcHist([pixels], [0], ring, [256], [0, 256]).cumsum().tolist())
+        spoiled = ring * ((pixels < darkest) | (pixels > brightest))
         # Each lash and glint has a fringe, which is not off by enough to be caught itself.
         fringe = np.ones((2 * round(iris.r / 100) + 1,) * 2, np.uint8)
-        usable[top:bottom, left:right] = (ring & ~cv2.dilate(ring & ~clear, fringe)) > 0
+        usable[top:bottom, left:right] = ring > cv2.dilate(spoiled, fringe)
     return usable

@@ -3,6 +3,7 @@
 Every measure is taken on the eye region at one fixed scale, so it means the same on any camera.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,19 +12,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irisedge.vision.geometry import Circle, Eye, Frame, distance, pupil_or_usual
-from irisedge.vision.mask import Grid, Mask, between_lids, histogram, quantiles, without_lashes_and_glints
+from irisedge.vision.mask import Grid, between_lids, iris_levels, quantile
 from irisedge.vision.networks import ROOTS
 from irisedge.vision.sampling import square_around
 
-SIZE, REACH = 80, 1.25  # so the iris has a radius of 32 pixels
-PROBE_BLUR = 2.5
+SIZE, RADIUS = 80, 32  # of the patch that is measured, and of the iris in it
+PROBE_BLUR = cv2.getGaussianKernel(13, 2.5, cv2.CV_32F)
 ISO_MARGINS = (0.6, 0.2)  # beside and above the iris, in its radii
 ISO_LID, ISO_SCLERA = 128, 200  # what ISO/IEC 19794-6 paints them with
 
-PATCH_GRID = Grid(-(SIZE - 1) / 2, -(SIZE - 1) / 2, 1, (SIZE, SIZE))
-PATCH_IRIS = Circle(0, 0, SIZE / (2 * REACH))
-IRIS = PATCH_GRID.disc(PATCH_IRIS)
-SURROUND = ~PATCH_GRID.disc(PATCH_IRIS, 1.08)
+# The regions of the patch. HIDDEN is added to those that are behind a lid or outside the frame.
+SCLERA, LIMBUS, RING, PUPIL, HIDDEN = range(5)
+OUTWARD = np.hypot(*(np.indices((SIZE, SIZE)) - (SIZE - 1) / 2)) / RADIUS
+REGIONS = np.select([OUTWARD < 1, OUTWARD < 1.08], [RING, LIMBUS], SCLERA).astype(np.uint8)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,9 +33,8 @@ class Quality:
 
     iris_radius: float  # pixels
     sharpness: float  # 0 to 1: the share of the edges' strength that a slight blur would remove
-    usable_area: (
-        float  # 0 to 1: the share of the iris that is in the frame and free of lids, lashes and glints
-    )
+    usable_area: float  # 0 to 1: the share of the iris in the frame and free of lids, lashes and glints
+    openness: float  # 0 to 1: the share of the pupil, or of its usual place, that is between the lids
     grey_bits: float  # 0 to 8: the entropy of the grey levels
     grey_range: float  # grey levels from the darkest 2% to the brightest
     sclera_contrast: float  # 0 to 1: the difference from the iris over the sum
@@ -52,78 +52,82 @@ class Quality:
 
 def measure(frame: Frame, eye: Eye) -> Quality:
     iris, pupil = eye.iris, eye.pupil
-    patch = square_around(frame, iris, REACH, SIZE)
-    step, corner = iris.r / PATCH_IRIS.r, PATCH_GRID.x * iris.r / PATCH_IRIS.r
-    grid = Grid(iris.x + corner, iris.y + corner, step, (SIZE, SIZE))
+    patch = square_around(frame, iris, SIZE / (2 * RADIUS), SIZE)
+    histograms = cv2.calcHist(
+        [regions(frame, eye), patch], [0, 1], None, [2 * HIDDEN, 256], [0, 2 * HIDDEN, 0, 256]
+    )
+    levels = histograms.sum(axis=0)
+    # Cumulative histograms, as views whose items are plain floats, which are far quicker to search.
+    everything, *counts = (row.data for row in (levels.cumsum(), *histograms.cumsum(axis=1)))
+    ring: Sequence[float] = counts[RING]
+    darkest, brightest = iris_levels(ring)
 
-    showing = between_lids(eye, grid) & inside_frame(frame, grid)
-    pupil_disc = grid.disc(pupil_or_usual(eye))
-    ring = IRIS & ~pupil_disc
-    usable, iris_level = without_lashes_and_glints(patch, ring & showing)
-    levels = histogram(patch, None)
-    darkest, brightest = quantiles(levels, (0.02, 0.98))
+    def area(region: int) -> float:
+        return max(1.0, counts[region][-1] + counts[region + HIDDEN][-1])
+
+    def contrast(region: int) -> float:
+        a, b = quantile(counts[region], 0.5), quantile(ring, 0.5)
+        return abs(a - b) / max(1, a + b) if counts[region][-1] and ring[-1] else 0.0
+
+    painted = sum(
+        counts[region][level + 2] - counts[region][level - 3]
+        for region in (SCLERA, SCLERA + HIDDEN)
+        for level in (ISO_LID, ISO_SCLERA)
+    )
     return Quality(
         iris_radius=float(iris.r),
         sharpness=sharpness(patch),
-        usable_area=cv2.countNonZero(usable) / max(1, cv2.countNonZero(ring)),
+        usable_area=(ring[brightest] - ring[darkest - 1]) / area(RING),
+        openness=counts[PUPIL][-1] / area(PUPIL),
         grey_bits=entropy(levels),
-        grey_range=float(brightest - darkest),
-        sclera_contrast=contrast(patch, SURROUND & showing, iris_level),
-        pupil_contrast=pupil and contrast(patch, pupil_disc & showing, iris_level),
+        grey_range=float(quantile(everything, 0.98) - quantile(everything, 0.02)),
+        sclera_contrast=contrast(SCLERA),
+        pupil_contrast=pupil and contrast(PUPIL),
         dilation=pupil and pupil.r / iris.r,
         concentricity=pupil and 1 - distance(pupil, iris) / iris.r,
         margin=margin(frame, iris),
-        masked=is_masked(histogram(patch, SURROUND)),
+        masked=painted > 0.6 * area(SCLERA),
     )
 
 
-def inside_frame(frame: Frame, grid: Grid) -> Mask:
-    def span(first: float, length: int) -> slice:
-        return slice(*(max(0, round((edge - first) / grid.step + 0.5)) for edge in (-0.5, length - 0.5)))
-
-    inside = np.zeros(grid.shape, np.uint8)
-    inside[span(grid.y, frame.shape[0]), span(grid.x, frame.shape[1])] = 255
-    return inside
+def regions(frame: Frame, eye: Eye) -> Frame:
+    step = eye.iris.r / RADIUS
+    grid = Grid(eye.iris.x - step * (SIZE - 1) / 2, eye.iris.y - step * (SIZE - 1) / 2, step)
+    top, bottom, left, right = (
+        max(0, round((edge - first) / step + 0.5))
+        for first, length in zip((grid.y, grid.x), frame.shape, strict=True)
+        for edge in (-0.5, length - 0.5)
+    )
+    in_frame = np.s_[top:bottom, left:right]
+    labels = REGIONS + np.uint8(HIDDEN)
+    grid.fill(labels, pupil_or_usual(eye), PUPIL + HIDDEN)
+    labels[in_frame] -= between_lids(eye, grid, labels.shape)[in_frame].view(np.uint8) * np.uint8(HIDDEN)
+    return labels
 
 
 def sharpness(patch: Frame) -> float:
     """A ratio of the patch to itself, so gain drops out. The fourth power heeds edges and not noise."""
 
     def edge_strength(image: NDArray[Any]) -> float:
-        across, down = image[1:-1, 2:] - image[1:-1, :-2], image[2:, 1:-1] - image[:-2, 1:-1]
+        across = cv2.subtract(image[1:-1, 2:], image[1:-1, :-2])
+        down = cv2.subtract(image[2:, 1:-1], image[:-2, 1:-1])
         return float(cv2.norm(across * across + down * down) ** 0.5)
 
     roots = cv2.LUT(patch, ROOTS)
-    strength = edge_strength(roots)
-    return (
-        max(0.0, 1 - edge_strength(cv2.GaussianBlur(roots, (13, 13), PROBE_BLUR)) / strength)
-        if strength
-        else 0.0
-    )
+    sharp, soft = edge_strength(roots), edge_strength(cv2.sepFilter2D(roots, -1, PROBE_BLUR, PROBE_BLUR))
+    return max(0.0, 1 - soft / sharp) if sharp else 0.0
 
 
-def entropy(counts: NDArray[Any]) -> float:
-    shares = counts[counts > 0] / counts.sum()
-    return abs(float(shares @ np.log2(shares)))
-
-
-def contrast(patch: Frame, region: Mask, iris_level: int) -> float:
-    if not cv2.countNonZero(region):
-        return 0.0
-    (level,) = quantiles(histogram(patch, region), (0.5,))
-    return abs(level - iris_level) / max(1, level + iris_level)
+def entropy(levels: NDArray[Any]) -> float:
+    shares = levels / SIZE**2
+    return abs(float(shares @ np.log2(shares + 1e-12)))
 
 
 def margin(frame: Frame, iris: Circle) -> float:
     height, width = frame.shape
-    beside, above = min(iris.x, width - 1 - iris.x) - iris.r, min(iris.y, height - 1 - iris.y) - iris.r
-    least = min(beside, above) / iris.r
-    return float(
-        least if least < 0 else min(1, beside / iris.r / ISO_MARGINS[0], above / iris.r / ISO_MARGINS[1])
+    beside, above = (
+        min(iris.x, width - 1 - iris.x) / iris.r - 1,
+        min(iris.y, height - 1 - iris.y) / iris.r - 1,
     )
-
-
-def is_masked(surround: NDArray[Any]) -> bool:
-    """Whether the two paints, as compression leaves them, make up most of what surrounds the iris."""
-    lids, sclera = (float(surround[level - 2 : level + 3].sum()) for level in (ISO_LID, ISO_SCLERA))
-    return lids + sclera > 0.6 * float(surround.sum())
+    least = min(beside, above)
+    return float(least if least < 0 else min(1, beside / ISO_MARGINS[0], above / ISO_MARGINS[1]))

@@ -25,8 +25,7 @@ def train(
     cv2.setNumThreads(1)
     out.mkdir(parents=True, exist_ok=True)
     library = gather(data, share)
-    train_refiner(library, share, out)
-    train_detector(library, share, out)
+    train_refiner(library, train_detector(library, share, out), share, out)
 
 
 if __name__ == "__main__":

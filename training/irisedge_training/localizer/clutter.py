@@ -8,9 +8,8 @@ import numpy as np
 from irisedge.simulator.canvas import Canvas, Layer, blend
 from irisedge.simulator.frames import expose
 from irisedge.vision.geometry import Circle
-from irisedge_training.localizer.scenes import Scene
+from irisedge_training.localizer.scenes import SIZE, Scene
 
-SIZE = (160, 128)
 LETTERS = list("OoQ0@896abdegpDGCc.,ilTxWmnsuRB ")
 
 
@@ -90,5 +89,7 @@ def clutter_scene(rng: np.random.Generator) -> Scene:
         strength = max(0.0, rng.uniform(-0.2, 0.12 if decoy else 0.35))
         shade += canvas.noise(rng, grain * rng.uniform(0.7, 1.5), float(rng.choice([1, 1, 4]))) * strength
     light = np.exp(shade) * image * (rng.uniform(0.2, 1.2) / 255)
+    if rng.random() < 0.1:  # the blocks of a broken video stream
+        light = cv2.resize(light[::8, ::8], SIZE, interpolation=cv2.INTER_NEAREST) if decoy is None else light
     noise = rng.uniform(10, 70) if rng.random() < 0.05 else rng.uniform(0, 3)
     return Scene(expose(light, rng, float(rng.choice([0, 0.6, 1.2, 3])), noise), "none", decoy)

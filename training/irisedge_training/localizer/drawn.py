@@ -11,9 +11,8 @@ from irisedge.simulator.frames import expose, paint_eye
 from irisedge.simulator.person import Person, random_person
 from irisedge.vision.geometry import Circle
 from irisedge_training.localizer.clutter import scribble
-from irisedge_training.localizer.scenes import Scene, State
+from irisedge_training.localizer.scenes import SIZE, Scene, State
 
-SIZE = (160, 128)
 CLOSED_BELOW, OPEN_ABOVE = 0.17, 0.32  # the share of the iris's disc that lies between the lids
 
 
@@ -53,10 +52,25 @@ def any_person(rng: np.random.Generator) -> Person:
     return person
 
 
+def drawn_detail(rng: np.random.Generator) -> Scene:
+    """A close view of lashes, a corner or a closed lid, as a pyramid's fine levels meet beside a large eye."""
+    person, radius, closed = any_person(rng), log_uniform(rng, 50, 160), rng.random() < 0.5
+    if closed:
+        u, v = rng.uniform(-2.5, 2.5), rng.uniform(-0.8, 1.2)
+        radius *= 1.5
+    elif rng.random() < 0.5:
+        u, v = rng.choice([-1, 1]) * (0.9 + SIZE[0] / 2 / radius), rng.uniform(-1, 1)
+    else:
+        u, v = rng.uniform(-2, 2), rng.choice([-1, 1]) * (0.7 + SIZE[1] / 2 / radius)
+    iris = Circle(SIZE[0] / 2 - u * radius, SIZE[1] / 2 - v * radius, radius)
+    light = paint_eye(person, SIZE, iris, float(not closed)).light
+    return Scene(expose(light, rng, rng.uniform(0.4, 2.5), rng.uniform(0, 4)), "none")
+
+
 def drawn_scene(rng: np.random.Generator, radius: float) -> Scene:
     person = any_person(rng)
-    blinks = rng.random() < 0.16 and person.upper_lid < 1.4
-    openness = max(0.0, rng.uniform(-0.3, 0.4)) if blinks else 1.0
+    blinks = rng.random() < 0.2 and person.upper_lid < 1.4
+    openness = max(0.0, rng.uniform(-0.3, 0.6)) if blinks else 1.0
     iris = Circle(SIZE[0] / 2 + rng.uniform(-4, 4), SIZE[1] / 2 + rng.uniform(-4, 10), radius)
     drawing = paint_eye(person, SIZE, iris, openness)
     light, opening = drawing.light, drawing.opening
@@ -70,6 +84,8 @@ def drawn_scene(rng: np.random.Generator, radius: float) -> Scene:
     if rng.random() < 0.03 and not blinks:  # ISO/IEC 19794-6's cropped-and-masked type
         blend(light, 200 / 255, np.clip(3 - 4 * drawing.iris, 0, 1))
         blend(light, 128 / 255, 1 - opening)
+    if blinks and rng.random() < 0.3:  # a moving lid smears
+        light = cv2.blur(light, (1, 1 + 2 * round(radius * rng.uniform(0.03, 0.15))))
     blur = radius * (log_uniform(rng, 0.03, 0.12) if rng.random() < 0.25 else 0.015)
     image = expose(light, rng, blur, noise=rng.uniform(0, 2))
 

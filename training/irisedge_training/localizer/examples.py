@@ -94,6 +94,8 @@ def photographed_again(rng: np.random.Generator, image: NDArray[Any]) -> Frame:
     light = image * np.float32(1 / 255)
     if rng.random() < 0.2:
         light = cv2.GaussianBlur(light, (0, 0), rng.uniform(0.3, 1.0))
+    elif rng.random() < 0.15:  # a camera that sharpens
+        light = np.maximum(0, light + (light - cv2.blur(light, (3, 3))) * rng.uniform(0.3, 1.5))
     light = (light + 0.002) ** math.exp(rng.normal(0, 0.25)) * np.exp(smooth * rng.uniform(0, 0.2))
     gain = log_uniform(rng, 0.2, 1) if rng.random() < 0.2 else rng.uniform(0.8, 1.25)
     gain = max(gain, 0.08 / (cv2.mean(light)[0] + 0.01))

@@ -63,7 +63,7 @@ class Detector(nn.Module):  # type: ignore[misc]
 
 
 class Refiner(nn.Module):  # type: ignore[misc]
-    """Both circles, in radii of the guess; logits for none, closed, open, a pupil and a hit; the parts' maps."""
+    """Both circles, in radii of the guess; logits for none, closed, open, a pupil and a hit; three maps."""
 
     outputs = ("circles", "logits", "parts")
 

@@ -10,9 +10,10 @@ import numpy as np
 
 from irisedge.sources.images import read_image
 from irisedge.vision.geometry import Circle, Frame
-from irisedge_training.localizer.scenes import Scene
+from irisedge_training.localizer.scenes import SIZE, Scene
 
-# mrgaze's authors give only boxes. These circles are model-labelled, by labelling.py.
+# mrgaze's authors give only boxes. These circles are model-labelled: labelling.py made them with networks
+# that had seen no open mrgaze eye, and four mid-blink frames were then dropped.
 MRGAZE_CIRCLES = Path(__file__).with_name("mrgaze_circles.csv")
 STORED_RADIUS = 32
 
@@ -56,3 +57,16 @@ def closed_eyes(folder: Path) -> Iterator[Scene]:
         if not is_held_out(path.name.split("_")[0]):
             image = resized(read_image(path), 0.25)
             yield Scene(image, "closed", Circle(image.shape[1] / 2, image.shape[0] / 2, 27))
+
+
+def details(folder: Path, rng: np.random.Generator, each: int) -> Iterator[Scene]:
+    """Full-size pieces of mrgaze's lashes, corners, skin and surroundings, clear of the pupil."""
+    for row in read_rows(MRGAZE_CIRCLES):
+        image, iris = read_image(folder / row["path"]), circle_in(row, "iris")
+        assert iris
+        for _ in range(each):
+            width, height = np.multiply(SIZE, min(rng.uniform(0.8, 2), min(image.shape) / 170)).astype(int)
+            left, top = rng.integers(image.shape[1] - width), rng.integers(image.shape[0] - height)
+            beside = max(left - iris.x, iris.x - left - width, top - iris.y, iris.y - top - height)
+            if beside > 0.6 * iris.r:
+                yield Scene(resized(image[top : top + height, left : left + width], SIZE[0] / width), "none")

@@ -5,6 +5,7 @@ from typing import Literal
 
 from irisedge.vision.geometry import Circle, Frame
 
+SIZE = (160, 128)  # of a scene that is drawn or cut out
 State = Literal["none", "closed", "open"]
 STATES: tuple[State, ...] = ("none", "closed", "open")  # in the order of the refiner's outputs
 

@@ -1,0 +1,49 @@
+"""What finding and judging an eye costs on one thread, in yardsticks."""
+
+from yardsticks import DATA, in_yardsticks  # isort: skip
+
+import cv2
+import numpy as np
+
+from irisedge import locate, read_image
+from irisedge.simulator import draw_empty_scene, draw_eye, draw_face, random_person
+from irisedge.vision.finder import find_eyes, track_eyes
+from irisedge.vision.geometry import Circle
+from irisedge.vision.quality import measure
+
+
+def tracked(frame):
+    """The eye has moved by a few pixels since the last frame."""
+    previous = find_eyes(np.roll(frame, 3, axis=1))
+    return lambda: [measure(frame, eye) for eye in track_eyes(frame, previous)]
+
+
+def cold(frame):
+    return lambda: locate(frame)
+
+
+def main():
+    rng = np.random.default_rng(0)
+    person = random_person(rng)
+    real = read_image(DATA / "iris-cameras/images/nist_2eyes_0.png")
+    large = cv2.resize(real, (2592, 1944))
+    cases = {
+        "640x480, cold": cold(real),
+        "640x480, tracked": tracked(real),
+        "320x240, cold": cold(cv2.resize(real, (320, 240), interpolation=cv2.INTER_AREA)),
+        "2592x1944, cold": cold(large),
+        "2592x1944, tracked": tracked(large),
+        "640x480, iris of radius 20": cold(draw_eye(person, rng, iris=Circle(200, 300, 20))[0]),
+        "2592x1944, iris of radius 120": cold(np.pad(real, ((700, 764), (900, 1052)), mode="edge")),
+        "1280x480, two eyes": cold(draw_face(person, rng)[0]),
+        "640x480, closed eye": cold(draw_eye(person, rng, openness=0)[0]),
+        "640x480, no eye": cold(draw_empty_scene(rng)),
+        "2592x1944, no eye": cold(draw_empty_scene(rng, (2592, 1944))),
+    }
+    print(f"{'Frame':<32}Yardsticks")
+    for name, work in cases.items():
+        print(f"{name:<32}{in_yardsticks(work):>10.3f}")
+
+
+if __name__ == "__main__":
+    main()
