@@ -1,7 +1,6 @@
 """The MQTT interface as an AsyncAPI document. `make docs` writes it to docs/asyncapi.json."""
 
 import inspect
-import json
 from importlib.metadata import version
 from typing import Any, Literal, NamedTuple
 
@@ -46,7 +45,7 @@ SCHEMAS = "#/components/schemas/{model}"
 
 
 def document() -> dict[str, Any]:
-    kinds = {Deployment, *(channel.payload for channel in CHANNELS.values() if channel.payload)}
+    kinds = {channel.payload for channel in CHANNELS.values() if channel.payload} | {Deployment}
     _, schemas = models_json_schema(
         [
             (kind, "validation" if kind is Request else "serialization")
@@ -85,7 +84,3 @@ def _message(payload: type[Payload] | None) -> dict[str, Any]:
         summary = f"Up to {MODEL_CHUNK_BYTES} bytes of a model file."
         return {"summary": summary, "contentType": "application/octet-stream"}
     return {"summary": inspect.getdoc(payload), "payload": {"$ref": SCHEMAS.format(model=payload.__name__)}}
-
-
-if __name__ == "__main__":
-    print(json.dumps(document(), indent=2))

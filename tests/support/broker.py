@@ -15,7 +15,7 @@ import pytest
 from support.processes import free_port, is_listening, wait_for
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
-USUAL_CONFIG = "allow_anonymous true\nmax_queued_messages 0\nset_tcp_nodelay true\n"
+USUAL_CONFIG = "allow_anonymous true\nmax_queued_messages 1000000\nset_tcp_nodelay true\n"
 needs_mosquitto = pytest.mark.skipif(not MOSQUITTO, reason="Mosquitto is not installed")
 
 
@@ -77,6 +77,9 @@ class Broker:
         self.kill()
         (self.folder / "mosquitto.db").unlink(missing_ok=True)
         self.start()
+
+    def reload(self):
+        self.process.send_signal(signal.SIGHUP)
 
     def freeze(self):
         self.process.send_signal(signal.SIGSTOP)

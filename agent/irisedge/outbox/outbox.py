@@ -182,6 +182,7 @@ class Outbox:
         totals = {name: self.total(name) for name in changes.totals}
         # A removal that a power cut undoes is only a repeat, and not worth a wait for the disk.
         only_removals = not (changes.added or changes.receipts or totals)
+        totals["depth"] = self.depth  # shows, after a rescue, how many rows could not be read
         store.execute(f"PRAGMA synchronous = {'NORMAL' if only_removals else 'FULL'}")
         with store:
             store.executemany("DELETE FROM messages WHERE position = ?", zip(changes.removed))
@@ -203,7 +204,7 @@ class Outbox:
             "SELECT position, stamp FROM messages ORDER BY position DESC LIMIT 1"
         ).fetchone()
         self._saved_totals = dict(store.execute("SELECT name, value FROM totals").fetchall())
-        if (lost := self._saved_depth - depth) > 0:
+        if (lost := self._saved_totals.get("depth", self._saved_depth) - depth) > 0:
             self._unsaved.totals["dropped"] += lost
         self._saved_depth, self._unsaved.removed = depth, set()
         if newest:

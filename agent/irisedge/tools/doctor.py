@@ -1,4 +1,4 @@
-"""Checks of a kiosk's set-up. Each uses the agent's own code, and none changes anything that the agent keeps."""
+"""Checks of a kiosk's set-up, made with the agent's own code. None changes what the agent keeps."""
 
 import os
 import secrets
@@ -119,7 +119,7 @@ def _broker(settings: Settings) -> str:
     device = settings.device_id or (state.device_id if state else f"doctor-{token}")
     topic, probe = Topics(settings.prefix).kiosk(device, "doctor"), token.encode().ljust(PROBE_BYTES)
     returned = threading.Event()
-    fix = f"Let this user read and write {topic.removesuffix('doctor')}# in the broker's ACL, with messages of 1 KB."
+    fix = f"Let this user read and write {topic.removesuffix('doctor')}# at the broker, up to 1 KB."
     with Link(settings, f"doctor-{token}") as link:
         link.subscribe(topic, lambda message: returned.set() if message.payload == probe else None)
         link.wait_connected(PATIENCE_S)

@@ -13,7 +13,7 @@ from irisedge.vision.quality import QualityLimits
 
 SLOT_S = 0.25  # one frame is kept from each, since its neighbours are nearly the same picture
 SLOTS_A_FRAME = 2
-LEAVE_S = 0.6  # after which an eye may be the next person's
+LEAVE_S = 0.45  # after which an eye may be the next person's
 
 
 def best_frames(source: Source, wanted: int, timeout_s: float, say: Callable[[str], None]) -> list[Frame]:

@@ -21,7 +21,7 @@ class Examiner:
     def __init__(self, leave_s: float) -> None:
         self.rejections: Counter[Reason] = Counter()
         self.visits = Visits(leave_s)
-        self._lookout = Lookout()
+        self._leave_s, self._lookout = leave_s, Lookout(leave_s)
         self._warn = Unrepeated(log)
 
     def shot(self, shot: Shot, predictor: Predictor) -> Answer | None:
@@ -48,7 +48,7 @@ class Examiner:
         return Answer(Prediction("undetermined", None, reason), 0)
 
     def end(self, predictor: Predictor) -> Answer | None:
-        self._lookout = Lookout()
+        self._lookout = Lookout(self._leave_s)
         return self.visits.end(predictor.decide)
 
     def _assess(self, frame: Frame, sighting: Sighting, predictor: Predictor) -> list[Reading]:
