@@ -11,6 +11,8 @@ from irisedge.files import read_limited
 from irisedge.limits import CONFIG_BYTES
 from irisedge_training.recipe import EYES, NATURAL, Augmentation, Recipe, View
 
+POLAR_BLOCK = 10
+
 
 def _soft(scale: float, block: int, weight: float, **changes: Any) -> View:
     usual = {"region": "periocular", "size": 7, "bits": 8, "padding": ("replicate", "replicate")}
@@ -37,7 +39,7 @@ RECIPES = {
         Recipe(name="bobeldyk-ocular", views=(View(),)),
         Recipe(name="bobeldyk-iris-excluded", views=(View(region="iris-excluded"),)),
         Recipe(name="bobeldyk-iris-only", views=(View(region="iris-only"),)),
-        Recipe(name="bobeldyk-normalized", views=(View(region="normalized", block=10),)),
+        Recipe(name="bobeldyk-normalized", views=(View(region="normalized", block=POLAR_BLOCK),)),
         _tapia("tapia-bsif", filters=NATURAL, padding=("wrap", "wrap"), bits=12, features="code-image"),
         _tapia("tapia-mbsif", bits=6, features="code-image"),
         _tapia("tapia-mbsif-h", bits=10, features="histogram"),

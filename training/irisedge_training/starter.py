@@ -21,7 +21,8 @@ NOTES = (
     "near-infrared images. It may be reading make-up. Train on your own sensor with `irisedge train`. "
     "Images: Face Research Lab London Set (doi:10.6084/m9.figshare.5047666.v5) and Young Adult White Faces "
     "(doi:10.6084/m9.figshare.4220517.v1), both by DeBruine & Jones, 2017, CC BY 4.0; their labels are "
-    "self-reported gender. Filters: learned from scikit-learn's two sample photographs, CC BY 2.0."
+    "self-reported gender. Filters: learned from scikit-learn's two sample photographs, by "
+    "danielbuechele and vultilion on Flickr, CC BY 2.0."
 )
 
 
@@ -30,8 +31,8 @@ def rebuild(data: Path) -> None:
     labels = Labels.read([data / name / "manifest.csv" for name in ("london", "canada")])
     with working(show_progress=True):
         dataset = load(labels, request_for(recipe, len(labels.rows), seed=0, baselines=False))
-        if errors := [seen.error for seen in dataset.observations if seen.error]:
-            raise IrisEdgeError(errors[0])
+        if dataset.errors:
+            raise IrisEdgeError(dataset.errors[0])
         trained = train(
             Study(dataset, recipe, fixed_banks(recipe.views)), Identity(STARTER, "visible", NOTES)
         )

@@ -11,14 +11,14 @@ from irisedge_training.bsif.filters import IntegerBank
 from irisedge_training.classifiers.kernel import KernelSvm
 from irisedge_training.classifiers.learner import ExportableLearner
 from irisedge_training.classifiers.random_features import RandomFeatureSvm, fits_a_model
-from irisedge_training.dataset.splits import Split, random_splits, require_subjects
+from irisedge_training.dataset.splits import Split, describe_splits, random_splits, require_subjects
 from irisedge_training.evaluation.figures import figures_of
 from irisedge_training.evaluation.outcomes import Outcomes
 from irisedge_training.evaluation.study import Batch, Fit, Study
 from irisedge_training.export.model_file import build_graph, finished, quantization_error
-from irisedge_training.recipe import Recipe
 
 CHECKED_IMAGES = 100
+EXACT = "with the exact kernel"
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Trained:
     splits: list[Split]
     outcomes: Outcomes  # of what is exported
     figures: Figures
-    exact_figures: Figures | None  # of a kernel SVM before its approximation
+    compared: dict[str, Outcomes]  # of a kernel SVM, solved exactly
 
 
 def train(study: Study, identity: Identity) -> Trained:
@@ -53,26 +53,14 @@ def train(study: Study, identity: Identity) -> Trained:
         if learner := _exportable(batch, study.seed):
             fits += study.fit(learner, batch.splits)
 
-    method = describe_splits(recipe, all(row.iris for row in labels.rows))
+    method = describe_splits(recipe, labels)
     outcomes = Outcomes.joined(fit.outcomes for fit in fits or exact)
     figures = figures_of(outcomes, labels, method)
     if learner is None:
-        return Trained(None, list(batch.banks), splits, outcomes, figures, None)
-    exact_figures = (
-        figures_of(Outcomes.joined(fit.outcomes for fit in exact), labels, method) if exact else None
-    )
+        return Trained(None, list(batch.banks), splits, outcomes, figures, {})
+    compared = {EXACT: Outcomes.joined(fit.outcomes for fit in exact)} if exact else {}
     model = _export(study, batch, learner, fits[-1], identity, figures)
-    return Trained(model, list(batch.banks), splits, outcomes, figures, exact_figures)
-
-
-def describe_splits(recipe: Recipe, circles_given: bool) -> str:
-    share = round(100 * recipe.train_share)
-    circles = (
-        "the manifest's circles" if recipe.circles == "manifest" and circles_given else "located circles"
-    )
-    return (
-        f"{recipe.splits} subject-disjoint {share}/{100 - share} split{'s' * (recipe.splits > 1)}, {circles}"
-    )
+    return Trained(model, list(batch.banks), splits, outcomes, figures, compared)
 
 
 def _exportable(batch: Batch, seed: int) -> ExportableLearner | None:
@@ -90,7 +78,8 @@ def _export(
     checked = np.random.default_rng(0).permutation(fit.job.images)[:CHECKED_IMAGES]
     inputs = [{crop.name: dataset.crops[crop][image, 0] for crop in recipe.inputs} for image in checked]
 
-    described = recipe.model_dump(mode="json") | {"setting": dict(fit.job.setting), "seed": study.seed}
+    described = recipe.model_dump(mode="json")
+    described.update(setting=dict(fit.job.setting), seed=study.seed)
     described["augmentation"]["copies"] = dataset.copies
     for view in described["views"]:
         view["filters"] = Path(view["filters"]).name  # where it lay on this machine is no part of the model

@@ -21,7 +21,7 @@ class Reading:
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
-    """The circles and the quality are those of the best view. The probability is None if no view was scored."""
+    """The circles and quality are the best view's. The probability is None if no view was scored."""
 
     sex: Sex
     probability_female: float | None

@@ -5,7 +5,7 @@ A card holds settings and totals. Nothing in it comes from any one person's imag
 
 import json
 from collections.abc import Mapping
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
@@ -54,6 +54,16 @@ class Figures(Section):
     answered_accuracy: Share | None
     accuracy_with_abstentions_wrong: Share
 
+    def to_json(self) -> dict[str, Any]:
+        """Flat, with each interval beside its figure."""
+        flat: dict[str, Any] = {}
+        for name, value in self:
+            if isinstance(value, Estimate):
+                flat |= {name: value.value, f"{name}_interval": [value.low, value.high]}
+            else:
+                flat[name] = value
+        return flat
+
 
 class Population(Section):
     images: int
@@ -87,6 +97,11 @@ class Card(Section):
     takes_masked: bool  # images whose lids and sclera were painted out, as in some ISO records
     quantization_error: float  # the largest difference from the fitted classifier, over its scores' spread
     known_answers: tuple[float, ...] = Field(min_length=1, max_length=16)  # log-odds on `graph.pattern`s
+
+    def was_fitted_on(self, population: Population) -> bool:
+        """True only for the very same set of images. A card cannot know a part of one, nor a person."""
+        fitted = (self.trained_on, self.calibration.refitted_on or self.trained_on)
+        return any(digest in one.digests for one in fitted for digest in population.digests)
 
     @classmethod
     def from_metadata(cls, metadata: Mapping[str, str]) -> Self:

@@ -13,7 +13,7 @@ def probability(log_odds: float) -> float:
 
 
 def fuse(probabilities: Iterable[float]) -> float:
-    """The mean of log-odds. Frames of one person are far from independent, so a sum would be overconfident."""
+    """The mean of log-odds. A person's frames are far from independent, so a sum would be overconfident."""
     least = probability(-LARGEST_LOG_ODDS)
     bounded = (max(least, min(value, 1 - least)) for value in probabilities)
     return probability(statistics.fmean(math.log(value / (1 - value)) for value in bounded))

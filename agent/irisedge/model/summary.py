@@ -37,8 +37,8 @@ def figure_lines(figures: Figures) -> dict[str, str]:
         "balanced accuracy": str(figures.balanced_accuracy),
         "by sex": f"women {percent(figures.female_accuracy)}, men {percent(figures.male_accuracy)}",
         "accuracy a person": str(figures.person_accuracy),
-        "AUC": _decimal(figures.auc),
-        "calibration error": _decimal(figures.calibration_error),
+        "AUC": decimal(figures.auc),
+        "calibration error": decimal(figures.calibration_error),
         "with abstention": f"{figures.answered:.1%} answered, {percent(figures.answered_accuracy)} of them "
         f"rightly; {figures.accuracy_with_abstentions_wrong:.1%} of all images",
     }
@@ -55,7 +55,7 @@ def percent(share: float | None) -> str:
     return "n/a" if share is None else f"{share:.1%}"
 
 
-def _decimal(value: float | None) -> str:
+def decimal(value: float | None) -> str:
     return "n/a" if value is None else f"{value:.3f}"
 
 

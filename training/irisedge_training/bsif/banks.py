@@ -36,10 +36,13 @@ def _fixed_bank(source: str, size: int, bits: int) -> filters.Bank:
         return filters.natural_bank(size, bits)
     path = Path(source)
     if path.is_dir():
-        return filters.learn_bank(filters.photographs_in(path), size, bits)
+        images, errors = filters.photographs_in(path)
+        if errors:  # The bank would not be the one that was meant.
+            raise IrisEdgeError(errors[0])
+        return filters.learn_bank(images, size, bits)
     bank = filters.read_bank(path)
     if bank.shape != (bits, size, size):
         raise IrisEdgeError(
-            f"{path}: has size = {bank.shape[1]} and bits = {len(bank)}, but the recipe says {size} and {bits}"
+            f"{path}: has size {bank.shape[1]} and {len(bank)} bits, but the recipe says {size} and {bits}"
         )
     return bank

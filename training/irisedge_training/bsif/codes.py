@@ -29,7 +29,7 @@ def encode(image: Frame, bank: Bank | IntegerBank, padding: Padding) -> Codes:
     # Integer responses are exact in float32. OpenCV applies a large filter through a DFT, whose rounding
     # must not decide the bit of a response that is zero.
     precision, zero = (np.float32, 0.5) if bank.dtype == np.int8 else (np.float64, 1e-9)
-    pixels = padded.astype(precision)
+    pixels: NDArray[Any] = padded.astype(precision)
     codes = np.zeros(padded.shape, np.uint16)
     for kernel in bank.astype(precision):
         codes += codes

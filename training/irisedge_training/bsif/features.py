@@ -64,7 +64,7 @@ class Features:
 
     @cached_property
     def origin(self) -> Matrix:
-        """A point amid the rows. No SVM depends on where it is, but products about it keep float32's precision."""
+        """A point amid the rows. No SVM depends on it, but products about it keep float32's precision."""
         some = self.all_rows[:: max(len(self.all_rows) // 16, 1)]
         return np.asarray(self.matrix(some).mean(axis=0))
 

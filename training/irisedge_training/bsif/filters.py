@@ -83,11 +83,18 @@ def bundled_photographs() -> list[Frame]:
     return [np.asarray(cv2.pyrDown(frame), np.uint8) for frame in frames]
 
 
-def photographs_in(folder: Path) -> list[Frame]:
+def photographs_in(folder: Path) -> tuple[list[Frame], list[str]]:
+    """Some of a folder's images, and an error for each of those that could not be read."""
     paths = list(image_files(folder))
-    if not paths:
-        raise IrisEdgeError(f"{folder}: no images to learn filters from")
-    return [read_image(path) for path in paths[:: -(-len(paths) // MOST_PHOTOGRAPHS)]]
+    images, errors = [], []
+    for path in paths[:: len(paths) // MOST_PHOTOGRAPHS + 1]:
+        try:
+            images.append(read_image(path))
+        except IrisEdgeError as error:
+            errors.append(str(error))
+    if not images:
+        raise IrisEdgeError(errors[0] if errors else f"{folder}: no images to learn filters from")
+    return images, errors
 
 
 def quantize(bank: Bank) -> IntegerBank:
@@ -100,7 +107,7 @@ def quantize(bank: Bank) -> IntegerBank:
     weights = np.floor(exact)
     for row, remainders in zip(weights, exact - weights, strict=True):
         row[np.argsort(-remainders, kind="stable")[: -int(row.sum())]] += 1
-    return weights.astype(np.int8).reshape(bank.shape)
+    return np.asarray(weights, np.int8).reshape(bank.shape)
 
 
 def read_bank(path: Path) -> Bank:

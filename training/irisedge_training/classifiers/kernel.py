@@ -1,4 +1,4 @@
-"""Quadratic and RBF SVMs, solved exactly. These are only evaluated: their support vectors are people's features."""
+"""Quadratic and RBF SVMs, solved exactly. They never ship: a support vector is a person's features."""
 
 from collections.abc import Sequence
 from typing import Literal

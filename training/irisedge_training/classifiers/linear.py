@@ -101,4 +101,5 @@ class LinearSvm:
                 duals, intercept = solve(kernel, female, cost)
                 coefficients[rows[inside]] = duals / variance
                 intercepts.append(intercept)
-        return coefficients / len(intercepts), float(np.mean(intercepts))
+        coefficients /= len(intercepts)
+        return coefficients, float(np.mean(intercepts))

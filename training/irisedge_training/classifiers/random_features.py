@@ -60,7 +60,7 @@ class FourierMap:
 
 
 class SketchMap:
-    """Pham & Pagh's tensor sketch for the quadratic kernel: the circular convolution of two count sketches."""
+    """Pham & Pagh's tensor sketch for the quadratic kernel: two count sketches, convolved."""
 
     def __init__(self, width: int, seed: int) -> None:
         sketch = PolynomialCountSketch(coef0=1, n_components=SKETCH_FEATURES, random_state=seed)

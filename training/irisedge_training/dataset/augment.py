@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from irisedge.vision.crop import IRIS_RADIUS
-from irisedge.vision.geometry import Circle, Eye, Frame
+from irisedge.vision.geometry import Circle, Eye, Frame, Opening
 from irisedge_training.recipe import Augmentation
 
 SURROUNDINGS = 3.5  # in iris radii: more than any crop takes
@@ -56,4 +56,7 @@ def _moved(eye: Eye, right: float, down: float, zoom: float = 1) -> Eye:
     def move(circle: Circle) -> Circle:
         return Circle(circle.x * zoom + right, circle.y * abs(zoom) + down, circle.r * abs(zoom))
 
-    return replace(eye, iris=move(eye.iris), pupil=eye.pupil and move(eye.pupil))
+    lids = eye.opening and Opening(
+        move(eye.opening.window), eye.opening.logits[:, :: -1 if zoom < 0 else 1].copy()
+    )
+    return replace(eye, iris=move(eye.iris), pupil=eye.pupil and move(eye.pupil), opening=lids)

@@ -50,6 +50,10 @@ class Labels:
         return np.arange(len(self.rows))
 
     @property
+    def names_every_eye(self) -> bool:
+        return all(row.eye for row in self.rows)
+
+    @property
     def source(self) -> str:
         return ", ".join(map(str, dict.fromkeys(self.manifests)))
 

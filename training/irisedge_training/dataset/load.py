@@ -1,5 +1,6 @@
 """Every row of the manifests, cropped and held in memory."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -34,6 +35,14 @@ class Dataset:
     @property
     def digests(self) -> list[str]:
         return [seen.digest for seen in self.observations]
+
+    @property
+    def errors(self) -> list[str]:
+        return [seen.error for seen in self.observations if seen.error]
+
+    @property
+    def reasons(self) -> dict[str, int]:
+        return dict(Counter(seen.reason.value for seen in self.observations if seen.reason).most_common())
 
     def usable_among(self, images: Indices) -> Indices:
         return images[self.usable[images]]

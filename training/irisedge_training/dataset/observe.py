@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -26,10 +26,10 @@ MASK_SHAPE = (5, 40)
 @dataclass(frozen=True)
 class Request:
     crops: tuple[Crop, ...]
-    augmentation: Augmentation
-    located: bool
-    seed: int
-    baselines: bool
+    augmentation: Augmentation = field(default_factory=Augmentation)
+    located: bool = True
+    seed: int = 0
+    baselines: bool = False
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 from irisedge.errors import IrisEdgeError
 from irisedge_training.bsif.pooling import Indices
 from irisedge_training.dataset.labels import Labels
+from irisedge_training.recipe import Recipe
 
 FEWEST_OF_EACH_SEX = 5
 FOLDS = 5
@@ -78,3 +79,10 @@ def eyes_apart(labels: Labels, splits: list[Split]) -> list[Split]:
         for side in np.unique(sides)
         for split in splits
     ]
+
+
+def describe_splits(recipe: Recipe, labels: Labels) -> str:
+    share, plural = round(100 * recipe.train_share), "s" * (recipe.splits > 1)
+    given = recipe.circles == "manifest" and any(row.iris for row in labels.rows)
+    circles = "the manifest's circles" if given else "located circles"
+    return f"{recipe.splits} subject-disjoint {share}/{100 - share} split{plural}, {circles}"

@@ -25,6 +25,10 @@ class Reliability(NamedTuple):
     observed: Scores
     weight: Scores
 
+    @property
+    def error(self) -> float:
+        return float(self.weight @ np.abs(self.predicted - self.observed))
+
 
 def figures_of(outcomes: Outcomes, labels: Labels, method: str) -> Figures:
     female, subject = labels.female[outcomes.image], labels.subject[outcomes.image]
@@ -46,9 +50,7 @@ def figures_of(outcomes: Outcomes, labels: Labels, method: str) -> Figures:
             people.correct(labels), labels.subject[people.image], labels.female[people.image]
         )[0],
         auc=_rounded(roc_auc_score(female[scored], outcomes.probability[scored])) if both_sexes else None,
-        calibration_error=_rounded(curve.weight @ np.abs(curve.predicted - curve.observed))
-        if curve
-        else None,
+        calibration_error=_rounded(curve.error) if curve else None,
         answered=_rounded(outcomes.answered.mean()),
         answered_accuracy=_share(correct[outcomes.answered]),
         accuracy_with_abstentions_wrong=_rounded((correct & outcomes.answered).mean()),

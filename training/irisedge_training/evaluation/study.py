@@ -11,34 +11,21 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from irisedge.model.card import Calibration
-from irisedge.model.predictor import refusal_by
-from irisedge.vision.quality import Quality, QualityLimits, limits_from
 from irisedge_training.bsif.banks import FixedBanks, bank_for
 from irisedge_training.bsif.codes import Codes, Padding
 from irisedge_training.bsif.features import Features, encode_all
 from irisedge_training.bsif.filters import IntegerBank
-from irisedge_training.bsif.pooling import Indices
 from irisedge_training.classifiers.choose import learner_for
 from irisedge_training.classifiers.kernel import KernelSvm
 from irisedge_training.classifiers.learner import ExportableLearner, Job, Learner, Scores
 from irisedge_training.dataset.load import Dataset
 from irisedge_training.dataset.splits import Split, folds
 from irisedge_training.evaluation.calibration import fit_calibration
+from irisedge_training.evaluation.gates import Gates
 from irisedge_training.evaluation.outcomes import Outcomes
 from irisedge_training.recipe import EYES, Recipe
 
 Encoder = Callable[[np.ndarray, IntegerBank, Padding], Codes]
-
-
-@dataclass(frozen=True)
-class Gates:
-    limits: QualityLimits
-    takes_masked: bool
-
-    @classmethod
-    def fitted(cls, qualities: Sequence[Quality], only_the_iris: bool) -> "Gates":
-        mostly_masked = 2 * sum(quality.masked for quality in qualities) >= len(qualities)
-        return cls(limits_from(qualities), only_the_iris or mostly_masked)
 
 
 @dataclass(frozen=True)
@@ -111,20 +98,8 @@ class Study:
             female = self.dataset.labels.female[np.concatenate([fold.test for fold in its_folds])]
             best = int(np.argmax([roc_auc_score(female, candidate) for candidate in held_out]))
             calibration = fit_calibration(held_out[best], female, self.target_accuracy)
-            gates = self._gates(training)
-            tested = np.where(
-                [self._passes(image, gates) for image in split.test], whole[best][split.test], np.nan
-            )
+            gates = Gates.fitted(self.dataset, training, self.recipe.inputs)
+            tested = gates.admit(self.dataset, split.test, whole[best])
             outcomes = Outcomes.of_scores(split.test, split.trial, tested, calibration)
             fits.append(Fit(Job(training, learner.settings[best]), whole[best], calibration, gates, outcomes))
         return fits
-
-    def _gates(self, training: Indices) -> Gates:
-        qualities = [quality for image in training if (quality := self.dataset.observations[image].quality)]
-        return Gates.fitted(qualities, all(crop.is_polar for crop in self.recipe.inputs))
-
-    def _passes(self, image: int, gates: Gates) -> bool:
-        seen = self.dataset.observations[image]
-        if seen.reason or seen.quality is None:
-            return False
-        return refusal_by(gates.limits, gates.takes_masked, seen.quality) is None

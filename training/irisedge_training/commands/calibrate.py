@@ -1,0 +1,57 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from irisedge.commands.console import AsJson, tell
+from irisedge_training.commands import options
+
+NO_SIGNAL = (
+    "The model does no better than chance on this camera, and calibration cannot help. Train on its images."
+)
+
+
+def calibrate(
+    model: options.Model,
+    manifest: options.Manifest,
+    out: Annotated[
+        Path | None, typer.Option(help="The model file to write. By default, MODEL-calibrated.onnx.")
+    ] = None,
+    name: options.Name = None,
+    target_accuracy: options.TargetAccuracy = None,
+    sex_labels: options.SexLabels = None,
+    jobs: options.Jobs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Refit a model's threshold, probabilities and quality limits to a few dozen people on a new camera."""
+    from irisedge.model.predictor import Predictor, model_bytes
+    from irisedge_training import calibrate as calibration
+    from irisedge_training.commands.output import show
+    from irisedge_training.dataset.load import load
+    from irisedge_training.dataset.observe import Request
+    from irisedge_training.export.model_file import write_model
+    from irisedge_training.parallel import working
+
+    inputs = Predictor.load(model).card.inputs
+    out = out or Path(model).with_name(f"{Path(model).stem}-calibrated.onnx")
+    options.check_outputs([out], [manifest, Path(model)])
+    options.check_target(target_accuracy)
+    name = options.model_name(name, out)
+    labels = options.read_labels([manifest], sex_labels)
+
+    with working(jobs, show_progress=True):
+        dataset = load(labels, Request(inputs))
+        options.tell_errors(dataset.errors)
+        data, before = calibration.calibrate(model_bytes(model), dataset, target_accuracy, name)
+    written = write_model(out, data)
+
+    figures = written.card.validation
+    show(
+        figures,
+        {"model": str(out), "id": written.id, "unscored": dataset.reasons},
+        {before.method: before},
+        as_json,
+    )
+    if figures.balanced_accuracy.low <= 0.5:
+        tell(NO_SIGNAL)
+    options.exit_if(dataset.errors)

@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from irisedge_training.commands import options
+
+
+def papers(
+    manifest: options.Manifest,
+    second: options.Second = None,
+    only: Annotated[
+        list[str] | None, typer.Option(help="Keep this recipe or classifier. May be repeated.")
+    ] = None,
+    cache: Annotated[
+        Path | None, typer.Option(help="Keep crops, codes and results here, to resume from.")
+    ] = None,
+    scheduler: options.Scheduler = None,
+    sex_labels: options.SexLabels = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+) -> None:
+    """Run every recipe and classifier of both papers, and print a Markdown table of their accuracies."""
+    from irisedge_training.parallel import working
+    from irisedge_training.sweep.cache import Cache
+    from irisedge_training.sweep.papers import markdown, run_papers
+    from irisedge_training.sweep.run import Protocol, Resources
+
+    labels = options.read_labels([manifest, second], sex_labels)
+    protocol = Protocol(manifest, second, labels.names_every_eye, seed)
+    with working(jobs, show_progress=True):
+        lines, errors = run_papers(labels, protocol, Resources(Cache(cache), jobs, scheduler), only or ())
+    options.tell_errors(errors)
+    print(*markdown(lines, labels), sep="\n")
+    options.exit_if(errors)

@@ -1,0 +1,88 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from irisedge.answers import Spectrum
+from irisedge.commands.console import AsJson, tell
+from irisedge.errors import IrisEdgeError
+from irisedge.limits import MEGABYTE, MODEL_BYTES
+from irisedge_training.commands import options
+
+SPECTRUM_HELP = "The light that the images were taken in. By default visible if they have colour, else nir."
+
+
+def train(
+    manifests: Annotated[list[Path], typer.Argument(help="CSVs with the columns path, subject and sex.")],
+    out: options.Out,
+    recipe: options.RecipeName = "default",
+    classifier: Annotated[str | None, typer.Option(help="In place of the recipe's, such as rbf-svm.")] = None,
+    name: options.Name = None,
+    spectrum: Annotated[Spectrum | None, typer.Option(help=SPECTRUM_HELP)] = None,
+    notes: Annotated[str, typer.Option(help="Free text for the model card.")] = "",
+    target_accuracy: options.TargetAccuracy = None,
+    splits: options.Splits = None,
+    report: options.Report = None,
+    by: options.By = None,
+    show_images: options.ShowImages = False,
+    sex_labels: options.SexLabels = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train on labelled images, validate on subject-disjoint splits, and write one model file."""
+    from irisedge.text import printable
+    from irisedge_training import train as training
+    from irisedge_training.bsif.banks import fixed_banks
+    from irisedge_training.catalogue import changed, load_recipe
+    from irisedge_training.commands.output import by_columns, show
+    from irisedge_training.dataset.load import load, request_for
+    from irisedge_training.dataset.spectrum import guess_spectrum
+    from irisedge_training.dataset.splits import require_subjects
+    from irisedge_training.evaluation.breakdown import columns_to_show
+    from irisedge_training.evaluation.figures import figures_of
+    from irisedge_training.evaluation.study import Study
+    from irisedge_training.export.model_file import write_model
+    from irisedge_training.parallel import working
+
+    options.check_outputs([out, report], [*manifests, Path(recipe)])
+    options.check_target(target_accuracy)
+    name = options.model_name(name, out)
+    chosen = changed(load_recipe(recipe), classifier=classifier, splits=splits)
+    labels = options.read_labels(manifests, sex_labels)
+    columns = columns_to_show(labels, by or ())
+    require_subjects(labels, labels.everything)
+
+    with working(jobs, show_progress=True):
+        banks = fixed_banks(chosen.views)
+        dataset = load(labels, request_for(chosen, len(labels.rows), seed, baselines=report is not None))
+        options.tell_errors(dataset.errors)
+        identity = training.Identity(name, spectrum or guess_spectrum(dataset), printable(notes))
+        trained = training.train(Study(dataset, chosen, banks, seed, target_accuracy), identity)
+        written = write_model(out, trained.model) if trained.model else None
+        if report:
+            from irisedge_training.report.reports import write_training_report
+
+            write_training_report(report, name, trained, dataset, columns, show_images)
+
+    facts = {
+        "model": written and str(out),
+        "id": written and written.id,
+        "recipe": chosen.name,
+        "classifier": chosen.classifier,
+        "spectrum": identity.spectrum,
+        "unscored": dataset.reasons,
+    }
+    others = {title: figures_of(outcomes, labels, title) for title, outcomes in trained.compared.items()}
+    show(
+        trained.figures, facts, others | by_columns(trained.outcomes, labels, columns if by else ()), as_json
+    )
+    if spectrum is None and identity.spectrum == "nir":
+        tell("The images are grey, so the card says nir. If they are not near-infrared, give --spectrum.")
+    if written is None:
+        raise IrisEdgeError(
+            f"{out}: not written: {chosen.classifier} on so many features is evaluation-only, since its "
+            f"random features would not fit in {MODEL_BYTES // MEGABYTE} MB; "
+            "use fewer bits, larger blocks or linear-svm"
+        )
+    options.exit_if(dataset.errors)

@@ -1,0 +1,70 @@
+"""An exported model on a manifest, through the very calls that a kiosk makes."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from irisedge.answers import Reason
+from irisedge.errors import IrisEdgeError
+from irisedge.manifest import Row
+from irisedge.model.predictor import Prediction, Predictor
+from irisedge.vision.finder import eye_at
+from irisedge_training.dataset.labels import Labels
+from irisedge_training.dataset.observe import digest_of, read_row
+from irisedge_training.evaluation.outcomes import Outcomes
+from irisedge_training.parallel import spread
+
+GIVEN = "with the manifest's circles"
+
+
+class _Answers(NamedTuple):
+    located: Prediction
+    given: Prediction  # with the manifest's circles, where it has them
+    digest: str
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    located: Outcomes
+    compared: dict[str, Outcomes]  # the same with the manifest's circles, if it has any
+    reasons: dict[str, int]  # why images were undetermined, end to end
+    errors: list[str]
+    trained_on_these: bool
+
+
+def evaluate(predictor: Predictor, labels: Labels) -> Evaluation:
+    answers = list(spread(partial(_answer, predictor), labels.rows, "Predicting"))
+    digests = [answer.digest for answer in answers]
+    labels.refuse_duplicates(digests)
+    reasons = Counter(answer.located.reason.value for answer in answers if answer.located.reason)
+    has_circles = any(row.iris for row in labels.rows)
+    return Evaluation(
+        located=_outcomes([answer.located for answer in answers]),
+        compared={GIVEN: _outcomes([answer.given for answer in answers])} if has_circles else {},
+        reasons=dict(reasons.most_common()),
+        errors=[answer.error for answer in answers if answer.error],
+        trained_on_these=predictor.card.was_fitted_on(labels.population(labels.everything, digests)),
+    )
+
+
+def _answer(predictor: Predictor, row: Row) -> _Answers:
+    try:
+        frame = read_row(row)
+    except IrisEdgeError as error:
+        unreadable = Prediction("undetermined", None, Reason.UNREADABLE)
+        return _Answers(unreadable, unreadable, "", str(error))
+    located = given = predictor.predict(frame)
+    if row.iris:
+        given = predictor.decide([predictor.assess(frame, eye_at(frame, row.iris, row.pupil))])
+    return _Answers(located, given, digest_of(frame))
+
+
+def _outcomes(predictions: list[Prediction]) -> Outcomes:
+    images = np.arange(len(predictions))
+    probability = np.array([prediction.probability_female for prediction in predictions], float)
+    answered = np.array([prediction.sex != "undetermined" for prediction in predictions])
+    return Outcomes(images, np.zeros_like(images), probability, answered)

@@ -1,0 +1,91 @@
+"""Which sections each command's report has."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from irisedge.model.card import Figures
+from irisedge.model.predictor import Predictor
+from irisedge_training.bsif.banks import bank_for, fixed_banks
+from irisedge_training.dataset.labels import Labels
+from irisedge_training.dataset.load import Dataset, load
+from irisedge_training.dataset.observe import Request
+from irisedge_training.dataset.splits import FEWEST_OF_EACH_SEX, folds
+from irisedge_training.evaluation.baselines import baselines
+from irisedge_training.evaluation.end_to_end import Evaluation
+from irisedge_training.report.page import Section, write_page
+from irisedge_training.report.sections import (
+    filter_section,
+    mistakes_section,
+    model_sections,
+    result_sections,
+)
+from irisedge_training.report.sweep_sections import sweep_sections
+from irisedge_training.sweep.grid import describe
+from irisedge_training.sweep.results import Result
+from irisedge_training.sweep.run import Protocol, held_out
+from irisedge_training.train import Trained
+
+CHOSEN_AFTERWARDS = (
+    "The sections below are about this experiment. It was picked by its test figures, so they flatter it: "
+    "confirm it on other people."
+)
+
+
+def write_training_report(
+    path: Path, name: str, trained: Trained, dataset: Dataset, columns: Sequence[str], show_images: bool
+) -> None:
+    others = trained.compared | baselines(dataset, trained.splits)
+    sections = [
+        *result_sections(trained.figures, trained.outcomes, others, dataset.labels, columns),
+        *([mistakes_section(trained.outcomes, dataset)] if show_images else []),
+        *(model_sections(trained.model, dataset) if trained.model else [filter_section(trained.banks)]),
+    ]
+    write_page(path, f"Training of {name}" + ("" if trained.model else " (evaluation only)"), sections)
+
+
+def write_evaluation_report(
+    path: Path,
+    model: bytes,
+    result: Evaluation,
+    figures: Figures,
+    labels: Labels,
+    columns: Sequence[str],
+    show_images: bool,
+) -> None:
+    card = Predictor.from_bytes(model).card
+    dataset = load(labels, Request(card.inputs, baselines=True))
+    others = dict(result.compared)
+    # There is no training set here, so the baselines are cross-validated on these images, if they are enough.
+    if min(map(len, labels.subjects_by_sex(dataset.usable_among(labels.everything)))) >= FEWEST_OF_EACH_SEX:
+        others |= baselines(dataset, folds(labels, labels.everything, seed=0))
+    sections = [
+        *result_sections(figures, result.located, others, labels, columns),
+        Section(
+            "Undetermined, by reason",
+            facts={reason: f"{count:,}" for reason, count in result.reasons.items()},
+        ),
+        *([mistakes_section(result.located, dataset)] if show_images else []),
+        *model_sections(model, dataset),
+    ]
+    write_page(path, f"Evaluation of {card.name} on {labels.manifests[0].name}", sections)
+
+
+def write_sweep_report(
+    path: Path, results: Sequence[Result], dataset: Dataset, protocol: Protocol, columns: Sequence[str]
+) -> None:
+    labels = dataset.labels
+    best = max(results, key=lambda result: result.figures.balanced_accuracy.value)
+    splits, views = protocol.splits(dataset, best.recipe), best.recipe.views
+    others = {name: held_out(outcomes) for name, outcomes in baselines(dataset, splits).items()}
+    if protocol.second:
+        others["on the second database"] = best.on_second
+    training = dataset.usable_among(splits[0].train)
+    sections = [
+        *sweep_sections(results, best, labels),
+        Section("The best experiment", CHOSEN_AFTERWARDS, {best.recipe.name: describe(best.point)}),
+        *result_sections(best.figures, best.held_out, others, labels, columns),
+        filter_section(
+            [bank_for(view, fixed_banks(views), dataset, training, protocol.seed) for view in views]
+        ),
+    ]
+    write_page(path, f"Sweep of {best.recipe.name} on {protocol.first.name}", sections)
