@@ -21,9 +21,10 @@ starter: .venv/.train
 localizer: .venv/.localizer
 	$(BIN)/python -m irisedge_training.localizer $(DATA)
 
-# The parts of docs/ that are made from the code. Tests fail when they are out of date.
+# The parts of docs/ that are made from the code.
 docs: .venv/.dev
 	$(BIN)/python docs/generate.py
+	$(BIN)/python docs/draw_pipeline.py
 
 constraints:
 	rm -rf .venv

@@ -4,7 +4,11 @@ from irisedge import IrisEdgeError
 from irisedge.manifest import parse_sex_labels, read_manifest
 from irisedge.vision.geometry import Circle
 
-CLEAN = "path,subject,sex,eye,iris_x,iris_y,iris_r,site\na/1.png,007,female,left,1.5,2,30,x\nb/2.png,8,male,right,,,,y\n"
+CLEAN = """\
+path,subject,sex,eye,iris_x,iris_y,iris_r,site
+a/1.png,007,female,left,1.5,2,30,x
+b/2.png,8,male,right,,,,y
+"""
 AS_SAVED = {
     "byte-order mark": "\ufeff" + CLEAN,
     "windows line ends": CLEAN.replace("\n", "\r\n"),

@@ -37,6 +37,7 @@ EXTRA_BY_MODULE = {
 
 def main() -> None:
     _configure_libraries()
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="irisedge")
     except (IrisEdgeError, OSError) as error:

@@ -29,7 +29,7 @@ class Drops:
                 size, self._largest = min(self._largest), []
                 self._size_guess = (size - 1, time.monotonic() + SIZE_GUESS_LASTS_S)
                 self._failures = 0
-                return f"the broker hangs up on a message of {size} bytes, which is probably oversize or forbidden"
+                return f"the broker hangs up on a message of {size} bytes: probably oversize, or forbidden"
             return None
         self._largest = []
         self._evictions = self._evictions + 1 if is_short else 0
