@@ -27,7 +27,9 @@ RECORD_BYTES = 16 * MEGABYTE
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.record = self._saved = self._read_record()
+        copies = [_read_record(folder / name) for name in COPIES]
+        self.record = self._saved = copies[0] or copies[1] or Record()
+        self._needs_mending = copies[0] != copies[1]
         self._warn = Unrepeated(log)
 
     @property
@@ -49,12 +51,13 @@ class Store:
 
     def commit(self, record: Record) -> None:
         """Takes effect only if it can be written."""
-        if record != self._saved:
+        if record != self._saved or self._needs_mending:
             self.folder.mkdir(parents=True, exist_ok=True)
             write_atomically(self.folder / COPIES[0], record.encode())
             with contextlib.suppress(OSError):
                 write_atomically(self.folder / COPIES[1], record.encode())
         self.record = self._saved = record
+        self._needs_mending = False
 
     def note(self, record: Record) -> None:
         """Takes effect even on a full disk, and is written by the next call that finds room."""
@@ -71,14 +74,14 @@ class Store:
                 if path.suffix in (".onnx", ".part", ".tmp") and path.stem not in needed:
                     path.unlink()
 
-    def _read_record(self) -> Record:
-        for path in filter(Path.exists, (self.folder / name for name in COPIES)):
-            try:
-                return parse(Record, read_limited(path, RECORD_BYTES), RECORD_BYTES)
-            except UpdateError as error:
-                if error.fault.reason == Cause.NEWER_FORMAT:
-                    raise SettingsError(f"{path}: {error.fault.detail}") from None
-                log.warning("%s: %s", path, error.fault.detail)
-            except IrisEdgeError as error:
-                log.warning("%s", error)
-        return Record()
+
+def _read_record(path: Path) -> Record | None:
+    try:
+        return parse(Record, read_limited(path, RECORD_BYTES), RECORD_BYTES) if path.exists() else None
+    except UpdateError as error:
+        if error.fault.reason == Cause.NEWER_FORMAT:
+            raise SettingsError(f"{path}: {error.fault.detail}") from None
+        log.warning("%s: %s", path, error.fault.detail)
+    except IrisEdgeError as error:
+        log.warning("%s", error)
+    return None

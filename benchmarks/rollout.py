@@ -1,0 +1,150 @@
+"""Times `irisedge fleet push` through the shipped Mosquitto configuration, with TLS and ACLs, on loopback.
+
+    python benchmarks/rollout.py [KIOSKS]
+
+First a fleet of kiosks that run the real update code, many to a process. Those run the check of a model in
+their own process, since 500 children at once would measure this host. Then one real agent, with a small and
+a large model. Waves do not soak. Times include starting the command.
+"""
+
+import contextlib
+import logging
+import multiprocessing
+import re
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import onnx
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+
+from irisedge.limits import MEGABYTE
+from irisedge.updates import candidate
+from irisedge.updates.messages import digest
+from irisedge_deploy.broker import accounts
+from irisedge_deploy.signer import generate_key
+from support.fleet import LightKiosk, TrialInProcess
+from support.kiosk import Kiosk
+from support.models import model_with
+from support.processes import irisedge, json_lines, wait_for
+from support.secured import SecuredBroker
+
+KIOSKS_A_PROCESS = 125
+
+
+def serve(folder, logins, orders):
+    """Runs kiosks, and answers each model id with how many of them were ever given that model."""
+    candidate.Trial = TrialInProcess
+    logging.disable()
+    kiosks = [
+        LightKiosk(folder, SimpleNamespace(settings=login), name, trusted_key=folder / "key.pub")
+        for name, login in logins.items()
+    ]
+    for kiosk in kiosks:
+        kiosk.start(idle_s=0.1)
+    for kiosk in kiosks:
+        kiosk.wait_heard()
+    orders.send("ready")
+    while model := orders.recv():
+        orders.send(sum(any(report.wanted == model for report in kiosk.reports) for kiosk in kiosks))
+
+
+@contextlib.contextmanager
+def many_kiosks(broker, names):
+    spawn, hosts = multiprocessing.get_context("spawn"), []
+    try:
+        for first in range(0, len(names), KIOSKS_A_PROCESS):
+            ours, theirs = spawn.Pipe()
+            logins = {name: broker.login(name) for name in names[first : first + KIOSKS_A_PROCESS]}
+            hosts.append((spawn.Process(target=serve, args=(broker.folder, logins, theirs)), ours))
+            hosts[-1][0].start()
+            theirs.close()
+            ours.recv()
+
+        def given(model):
+            return sum(orders.send(digest(model)) or orders.recv() for _, orders in hosts)
+
+        yield given
+    finally:
+        for process, _ in hosts:
+            process.kill()
+
+
+def fleet(broker, *arguments):
+    login = [f"--{key.replace('_', '-')}={value}" for key, value in broker.login("operator").items()]
+    start = time.monotonic()
+    done = irisedge("fleet", *arguments, *login)
+    return done, time.monotonic() - start
+
+
+def push(broker, model, *target):
+    path = broker.folder / "pushed.onnx"
+    path.write_bytes(model)
+    return fleet(
+        broker, "push", path, "--key", broker.folder / "key.key", "--soak=0", "--timeout=60", *target
+    )
+
+
+def padded(size):
+    model = onnx.load_from_string(model_with(name="large"))
+    model.doc_string = "." * (size - model.ByteSize())
+    return model.SerializeToString()
+
+
+def show(label, broker, seconds, outcome=""):
+    peak_kb = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{broker.process.pid}/status").read_text())[1]
+    time_s = "" if seconds is None else f"{seconds:.1f} s"
+    print(f"{label:42}{time_s:>8}{int(peak_kb) / 1024:>11.0f} MB   {outcome}", flush=True)
+
+
+def measure_fleet(broker, names):
+    good, bad = model_with(name="good"), model_with(name="bad", known_answers=[1000.0])
+    with many_kiosks(broker, names) as given:
+        show(f"{len(names)} kiosks connected", broker, None)
+        done, seconds = push(broker, bad, "--group=default")
+        assert "halted in wave 1" in done.stderr, done.stderr
+        show("push, wrong known answers", broker, seconds, f"halted in wave 1; {given(bad)} were given it")
+        done, seconds = push(broker, good, "--group=default")
+        assert done.returncode == 0, done.stderr
+        waves = len(set(re.findall(r"^wave \d+", done.stderr, re.MULTILINE)))
+        show(f"push, {len(good) / MEGABYTE:.2f} MB", broker, seconds, f"{waves} waves")
+        done, seconds = fleet(broker, "status", "--json", "--group=default")
+        active = sum(row["model"] == digest(good) for row in json_lines(done.stdout))
+        show("status", broker, seconds, f"{active} have the model active")
+        assert active == len(names)
+
+
+def measure_one_agent(broker):
+    camera = broker.folder / "camera"
+    camera.mkdir()
+    login, key = SimpleNamespace(settings=broker.login("lobby")), broker.folder / "key.pub"
+    with Kiosk(broker.folder, login, source=camera, watch=True, group="alone", trusted_key=key) as agent:
+        wait_for(lambda: "connected" in agent.log())
+        for model in (model_with(name="small"), padded(60 * MEGABYTE)):
+            done, seconds = push(broker, model, "--device=lobby")
+            assert done.returncode == 0, done.stderr
+            show(f"push to one real agent, {len(model) / MEGABYTE:.2f} MB", broker, seconds)
+
+
+def main():
+    names = [f"kiosk-{number}" for number in range(int(sys.argv[1]) if sys.argv[1:] else 500)]
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 16_384), most_files))
+    with tempfile.TemporaryDirectory() as scratch:
+        broker = SecuredBroker(Path(scratch))
+        generate_key(broker.folder / "key")
+        for name in ("lobby", *names):
+            rules = accounts.rules("kiosk", name, "irisedge", None)
+            accounts.issue(broker.accounts, name, rules, broker.folder / f"{name}.password")
+        print(f"{'':42}{'time':>8}{'broker peak':>14}")
+        with broker:
+            measure_fleet(broker, names)
+            measure_one_agent(broker)
+
+
+if __name__ == "__main__":
+    main()
