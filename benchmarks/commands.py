@@ -1,4 +1,4 @@
-"""Whole commands, by the wall clock: `--help`, the agent's start, and `predict` and `run` on 1 to 10,000 files."""
+"""By the wall clock: `--help`, the agent's start, and `predict` and `run` on 1 to 10,000 files."""
 
 from real_parts import scratch  # isort: skip
 

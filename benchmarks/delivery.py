@@ -24,7 +24,7 @@ VISITS, BACKLOG = 500, 100_000
 
 
 def latency(folder, broker):
-    """A firm answer stops the scoring, so the deciding frame is the last that came before the message's time."""
+    """The deciding frame is the last that was handed over before the message's `time`."""
     cv2.setNumThreads(1)
     eye, room, handed = drawn_frame(), cv2.resize(empty(), (640, 480)), []
 
@@ -43,9 +43,7 @@ def latency(folder, broker):
         _, handed_at = handed[bisect.bisect(handed, (recorded + 0.001,)) - 1]
         delays_ms.append(1000 * (message.timestamp - handed_at))
     median, worst = np.percentile(delays_ms, [50, 99])
-    print(
-        f"Deciding frame to subscriber, {VISITS} visits: median {median:.1f} ms, 99th percentile {worst:.1f} ms"
-    )
+    print(f"Deciding frame to subscriber, {VISITS} visits: median {median:.1f} ms, 99% {worst:.1f} ms")
     return subscriber.received[0].payload
 
 

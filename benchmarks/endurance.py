@@ -31,8 +31,8 @@ def camera():
             yield (eyes[number // 50 % 5] if number % 50 < 25 else room).copy()
         print(flush=True)
 
-settings = Settings(broker=broker, model="starter", state_dir=f"{folder}/state", trusted_key=f"{folder}/release.pub")
-run_agent(settings, camera())
+paths = {"state_dir": f"{folder}/state", "trusted_key": f"{folder}/release.pub"}
+run_agent(Settings(broker=broker, model="starter", **paths), camera())
 """
 
 

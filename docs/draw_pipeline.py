@@ -32,6 +32,7 @@ for axes, (title, (picture, colours)) in zip(stages, pictures.items(), strict=Tr
     axes.set_title(title, loc="left")
     axes.set_axis_off()
 message.set_title("5  One message a visit", loc="left")
+message.set_box_aspect(3 / 4)
 message.set_axis_off()
 fields = f'{{"sex": "{answer.sex}",\n "probability_female": {answer.probability_female:.2f},\n ...}}'
 message.text(0, 0.85, f"kiosks/demo/prediction\n\n{fields}", family="monospace", va="top", size=11)

@@ -91,6 +91,16 @@ def test_no_bytes_from_the_broker_kill_the_network_thread(broker, subscriber, mo
         assert link.alive
 
 
+@needs_mosquitto
+def test_a_huge_message_never_reaches_a_kiosk(broker, subscriber):
+    heard = []
+    with link_to(broker) as link:
+        assert link.subscribe("kiosk/request", heard.append).wait(30)
+        subscriber.publish("kiosk/request", bytes(2_000_000))
+        subscriber.publish("kiosk/request", b"small")
+        assert wait_for(lambda: heard)[0].payload == b"small"
+
+
 def test_reconnects_are_jittered_and_capped():
     drops = Drops()
     for _ in range(5000):

@@ -148,10 +148,11 @@ def test_what_can_be_read_of_a_damaged_file_is_kept(path, damage):
         assert outbox.total("dropped") == 300 - len(kept)
 
 
-def test_a_message_with_a_flipped_bit_is_never_sent(path):
+@pytest.mark.parametrize("damaged", [b"prediction", b"\xffrediction"], ids=["payload", "topic"])
+def test_a_message_with_a_flipped_bit_is_never_sent(path, damaged):
     with opened(path) as outbox:
         fill(outbox, range(3))
-    path.write_bytes(path.read_bytes().replace(b"000001...", b"000009..."))
+    path.write_bytes(path.read_bytes().replace(b"prediction000001", damaged + b"000009"))
     with opened(path) as outbox:
         assert (contents(outbox), outbox.depth, outbox.total("dropped")) == ([0, 2], 2, 1)
 

@@ -14,9 +14,12 @@ from typing import Any, NamedTuple
 
 import paho.mqtt.client as paho
 from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from irisedge.errors import IrisEdgeError
+from irisedge.limits import PACKET_BYTES
 from irisedge.mqtt.credentials import Credentials
 from irisedge.settings import BrokerSettings
 
@@ -101,7 +104,11 @@ class Connection:
 
     def open(self) -> None:
         address = self._settings.address
-        self._client.connect(address.host, address.port, self._settings.keepalive_s)
+        wishes = Properties(PacketTypes.CONNECT)
+        wishes.MaximumPacketSize = PACKET_BYTES  # paho would hold a packet of 256 MB whole
+        self._client.connect(
+            address.host, address.port, self._settings.keepalive_s, properties=wishes if self._is_v5 else None
+        )
         if isinstance(channel := self._client.socket(), socket.socket):
             channel.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 

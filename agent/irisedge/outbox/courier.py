@@ -11,7 +11,8 @@ from concurrent.futures import Future, wait
 from typing import Self
 
 from irisedge.mqtt.link import Link, Offline
-from irisedge.outbox.outbox import Entry, Outbox
+from irisedge.outbox.database import Entry
+from irisedge.outbox.outbox import Outbox
 
 BATCH = 100
 IDLE_S = 0.5

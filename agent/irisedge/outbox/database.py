@@ -2,9 +2,10 @@
 
 import contextlib
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from irisedge.errors import SettingsError
 
@@ -27,8 +28,34 @@ TABLES = ("messages", "receipts", "totals")
 DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
+class Entry(NamedTuple):
+    """A row of `messages`. SQLite does not notice a flipped bit in one, so each has a checksum."""
+
+    position: int
+    leaf: str
+    payload: bytes
+    stamp: float
+    checksum: int
+
+    @classmethod
+    def of(cls, position: int, leaf: str, payload: bytes, stamp: float) -> Self:
+        return cls(position, leaf, payload, stamp, zlib.crc32(f"{leaf} {stamp!r} ".encode() + payload))
+
+    @property
+    def is_whole(self) -> bool:
+        return isinstance(self.payload, bytes) and self == self.of(*self[:-1])
+
+
+class Summary(NamedTuple):
+    depth: int
+    last_position: int
+    last_stamp: float
+    totals: dict[str, int]
+
+
 def connect(path: Path) -> sqlite3.Connection:
     database = sqlite3.connect(path, timeout=0.1, check_same_thread=False)
+    database.text_factory = _lenient_text
     try:
         # Exclusive locking needs no shared-memory file, so the outbox still opens on a full disk.
         database.execute("PRAGMA locking_mode = EXCLUSIVE")
@@ -47,6 +74,14 @@ def connect(path: Path) -> sqlite3.Connection:
     return database
 
 
+def summary(database: sqlite3.Connection) -> Summary:
+    depth, last_position = database.execute("SELECT count(*), max(position) FROM messages").fetchone()
+    totals = dict(database.execute("SELECT name, CAST(value AS INTEGER) FROM totals").fetchall())
+    with contextlib.closing(database.execute("SELECT * FROM messages ORDER BY position DESC")) as rows:
+        last_stamp = next((entry.stamp for entry in map(Entry._make, rows) if entry.is_whole), 0)
+    return Summary(depth, last_position or 0, last_stamp, totals)
+
+
 def is_damage(error: Exception) -> bool:
     return isinstance(error, sqlite3.Error) and getattr(error, "sqlite_errorcode", 0) & 0xFF in DAMAGE
 
@@ -57,6 +92,7 @@ def rescue(path: Path) -> None:
     for leftover in path.parent.glob(f"{fresh.name}*"):
         leftover.unlink()
     with contextlib.closing(connect(fresh)) as new, contextlib.closing(sqlite3.connect(path)) as old, new:
+        old.text_factory = _lenient_text
         with contextlib.suppress(sqlite3.DatabaseError):
             old.execute("PRAGMA writable_schema = ON")  # lets SQLite read a file that was cut short
         for table in TABLES:
@@ -81,3 +117,7 @@ def _readable_rows(database: sqlite3.Connection, table: str) -> Iterator[list[An
             return
         after, stride = row[0], 1.0
         yield row[1:]
+
+
+def _lenient_text(data: bytes) -> str:
+    return data.decode(errors="replace")

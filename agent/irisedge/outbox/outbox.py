@@ -9,30 +9,22 @@ import logging
 import sqlite3
 import threading
 import time
-import zlib
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from irisedge.logs import Unrepeated
 from irisedge.mqtt.messages import Storage
 from irisedge.outbox import database
+from irisedge.outbox.database import Entry
 
 log = logging.getLogger(__name__)
 
 UNSAVED_MESSAGES = 50_000  # about 25 MB
 RETRY_S = 2
 DROP_BATCH = 1000
-
-
-class Entry(NamedTuple):
-    position: int
-    leaf: str
-    payload: bytes
-    stamp: float
-    checksum: int
 
 
 @dataclass
@@ -93,7 +85,7 @@ class Outbox:
             if message:
                 self._last_position += 1
                 stamp = time.monotonic() - self._epoch
-                entry = Entry(self._last_position, *message, stamp, _checksum(*message))
+                entry = Entry.of(self._last_position, *message, stamp)
                 self._unsaved.added[entry.position] = entry
             self._unsaved.receipts |= dict.fromkeys(receipts, True)
             self._unsaved.totals.update(totals)
@@ -111,9 +103,7 @@ class Outbox:
             damaged: list[Entry] = []
             with contextlib.closing(self._rows(query, position)) as rows:
                 for entry in (Entry(*row) for row in rows if row[0] not in removed):
-                    (entries if entry.checksum == _checksum(entry.leaf, entry.payload) else damaged).append(
-                        entry
-                    )
+                    (entries if entry.is_whole else damaged).append(entry)
                     if len(entries) == count:
                         break
             self._drop(damaged, "damaged")
@@ -127,6 +117,7 @@ class Outbox:
 
     def receipts(self, prefix: str) -> set[str]:
         with self._lock:
+            self._save()  # opens the file, if a rescue has just replaced it
             return {key for (key,) in self._rows("SELECT key FROM receipts WHERE instr(key, ?) = 1", prefix)}
 
     def forget_receipts(self, keys: Iterable[str]) -> None:
@@ -199,20 +190,16 @@ class Outbox:
 
     def _open(self) -> sqlite3.Connection:
         store = self._database = database.connect(self._path)
-        (depth,) = store.execute("SELECT count(*) FROM messages").fetchone()
-        newest = store.execute(
-            "SELECT position, stamp FROM messages ORDER BY position DESC LIMIT 1"
-        ).fetchone()
-        self._saved_totals = dict(store.execute("SELECT name, value FROM totals").fetchall())
+        depth, last_position, last_stamp, self._saved_totals = database.summary(store)
         if (lost := self._saved_totals.get("depth", self._saved_depth) - depth) > 0:
             self._unsaved.totals["dropped"] += lost
         self._saved_depth, self._unsaved.removed = depth, set()
-        if newest:
+        if depth:
             # What waited in memory while the file was out of reach goes after what the file holds.
-            waiting = enumerate(self._unsaved.added.values(), max(newest[0], self._last_position) + 1)
+            waiting = enumerate(self._unsaved.added.values(), max(last_position, self._last_position) + 1)
             self._unsaved.added = {position: entry._replace(position=position) for position, entry in waiting}
-            self._last_position = max(newest[0], self._last_position, *self._unsaved.added)
-            self._epoch = min(self._epoch, time.monotonic() - newest[1])
+            self._last_position = max(last_position, self._last_position, *self._unsaved.added)
+            self._epoch = min(self._epoch, time.monotonic() - last_stamp)
         self.storage = "ok"
         return store
 
@@ -242,8 +229,3 @@ class Outbox:
             log.warning("%s was corrupt; what could be read is kept, in a new file", self._path)
             self._unsaved.totals["corruptions"] += 1
             self._retry_at = 0
-
-
-def _checksum(leaf: object, payload: object) -> int:
-    """Of whatever a damaged row may hold."""
-    return zlib.crc32(f"{leaf}\n".encode() + payload) if isinstance(payload, bytes) else -1

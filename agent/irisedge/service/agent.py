@@ -43,7 +43,7 @@ def run_agent(settings: Settings, frames: Frames | None = None, stop: threading.
         device = settings.device_id or state.device_id
         topic_of = partial(Topics(settings.prefix).kiosk, device)
         will = Message(topic_of("status"), Status(state="offline").encode(), retained=True)
-        link = Link(settings, f"{settings.prefix}/{device}", will)
+        link = Link(settings, f"{settings.prefix}/{device}".replace("/", ":"), will)
         link.keep(will.topic, Status(state="online").encode())
 
         limits = settings.outbox_max_messages, settings.outbox_max_age_days * DAY_S

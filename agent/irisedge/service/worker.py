@@ -34,12 +34,8 @@ class Worker:
         self.source, self.examiner = source, Examiner(settings.leave_s)
         self.frames_examined = 0
         self.latencies_s: deque[float] = deque(maxlen=LATENCY_SAMPLES)
-        self._triggered, self._updater, self._recorder, self._requests = (
-            settings.triggered,
-            updater,
-            recorder,
-            requests,
-        )
+        self._triggered = settings.triggered
+        self._updater, self._recorder, self._requests = updater, recorder, requests
         self._paused, self._remember_pause = paused, remember_pause
         self._captures: deque[Order] = deque()  # the first is being served
         self._model = updater.predictor
@@ -55,13 +51,16 @@ class Worker:
 
     def step(self) -> None:
         """Returns within about `WAIT_S`, whatever the source does."""
-        if order := self._requests.take(0 if self.activity == "running" else WAIT_S):
+        is_idle = self.activity != "running"
+        if is_idle:
+            self.source.rest()
+        if order := self._requests.take(WAIT_S if is_idle else 0):
             self._obey(order)
         self._expire_captures()
         self._change_model_if_free()
         if self._model is None or self.activity != "running":
-            self.source.rest()
-        elif item := self.source.next(WAIT_S):
+            return
+        if item := self.source.next(WAIT_S):
             self._examine(item, self._model)
         elif time.monotonic() - self._last_frame_at > SILENCE_S:
             self._end_visit()
