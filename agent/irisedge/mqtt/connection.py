@@ -104,7 +104,7 @@ class Connection:
 
     def open(self) -> None:
         address = self._settings.address
-        wishes = Properties(PacketTypes.CONNECT)
+        wishes = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
         wishes.MaximumPacketSize = PACKET_BYTES  # paho would hold a packet of 256 MB whole
         self._client.connect(
             address.host, address.port, self._settings.keepalive_s, properties=wishes if self._is_v5 else None
