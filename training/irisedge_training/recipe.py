@@ -89,6 +89,10 @@ class Augmentation(Part):
     blur: float = Field(1.0, ge=0, le=2)  # 1 reaches from a blur of a crop's pixel to as much sharpening
     noise: float = Field(3.0, ge=0, le=50)  # the largest sigma, in grey levels
     gamma: float = Field(0.25, ge=0, le=1)  # the sigma of its logarithm
+    shading: float = Field(
+        0.2, ge=0, le=0.5
+    )  # the sigma of the light's change from the iris to a crop's edge
+    roll: float = Field(4.0, ge=0, le=30)  # the sigma of the head's tilt, in degrees
     localization: float = Field(0.05, ge=0, le=0.3)  # the sigma of the circle's error, in iris radii
     framing: float = Field(0.5, ge=0, le=1)  # the most that is cut from each side of the frame, in iris radii
 

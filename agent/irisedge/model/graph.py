@@ -1,6 +1,7 @@
 """A model's graph, running in onnxruntime on one thread."""
 
 import math
+import os
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -21,6 +22,8 @@ class Graph:
         # With one thread there is no pool, and so no worker that spins between frames.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4  # Its errors reach us as exceptions too.
+        # It would otherwise look in the working folder for weights that the bytes only refer to.
+        options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
         try:
             self._session = onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
             self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map

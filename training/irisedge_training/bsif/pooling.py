@@ -119,9 +119,9 @@ def _windows(pixels: int, cell: int, block: int, soft: bool) -> Matrix:
         centres = (np.arange(count) + 0.5) * pixels / count
         distance = (starts + sizes / 2 - centres[:, None]) / block
         weights = np.exp(-2 * distance**2) * (np.abs(distance) < 1.5)
-    else:
-        weights = np.eye(len(starts))
-    return np.asarray(weights / (weights @ sizes)[:, None], np.float32)
+        return np.asarray(weights / (weights @ sizes)[:, None], np.float32)
+    # A sliver of a block at the edge keeps its pixels' weight. Scaled up, its noise would drown the rest.
+    return np.eye(len(starts), dtype=np.float32) / np.float32(sizes[0])
 
 
 def _support(windows: Matrix) -> tuple[Matrix, slice]:

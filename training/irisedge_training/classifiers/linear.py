@@ -22,7 +22,7 @@ from irisedge_training.export.feature_graph import linear_score
 from irisedge_training.parallel import spread
 
 SHARD_ROWS = 4096
-COSTS = (1.0, 8.0)  # for features scaled to a total variance of 1, and shared among an image's copies
+COSTS = (2.0, 8.0)  # for features scaled to a total variance of 1, and shared among an image's copies
 
 
 def solve(kernel: NDArray[Any], female: Flags, cost: float) -> tuple[Scores, float]:

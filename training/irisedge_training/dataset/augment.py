@@ -13,6 +13,7 @@ from irisedge_training.recipe import Augmentation
 SURROUNDINGS = 3.5  # in iris radii: more than any crop takes
 BLUR_SIGMA = 0.8  # in pixels of the finest crop
 DIMMEST = 0.7
+EDGE = 2.5  # iris radii
 
 
 def working_copy(frame: Frame, eye: Eye, scale: float) -> tuple[Frame, Eye]:
@@ -30,7 +31,11 @@ def varied(
     frame: Frame, eye: Eye, scale: float, how: Augmentation, mirrored: bool, rng: np.random.Generator
 ) -> tuple[Frame, Eye]:
     radius = eye.iris.r
-    light = frame.astype(np.float32) / 255
+    tilt = cv2.getRotationMatrix2D((eye.iris.x, eye.iris.y), rng.normal(0, how.roll), 1)
+    tilted = cv2.warpAffine(frame, tilt, frame.shape[::-1], None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+    y, x = np.indices(frame.shape, np.float32, sparse=True)
+    across, down = (rng.normal(0, how.shading, 2) / (EDGE * radius)).tolist()
+    light = tilted * np.exp(across * (x - eye.iris.x)) * (np.exp(down * (y - eye.iris.y)) / 255)
     detail = light - cv2.GaussianBlur(light, (0, 0), BLUR_SIGMA * radius / (IRIS_RADIUS * scale))
     light = np.clip(light + rng.uniform(-how.blur, how.blur) * detail, 0, 1)
     light = light ** math.exp(rng.normal(0, how.gamma)) * (255 * rng.uniform(DIMMEST, 1))

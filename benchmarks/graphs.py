@@ -1,0 +1,75 @@
+"""Each linear recipe's graph, against the same recipe written well in OpenCV and NumPy.
+
+The weights are random, since they do not change the time. Both sides are checked to give the same score.
+"""
+
+from yardsticks import in_yardsticks  # isort: skip
+
+import cv2
+import numpy as np
+from rich.console import Console
+from rich.table import Table
+
+from irisedge.model.graph import SCORE, Graph, pattern
+from irisedge.simulator import draw_eye, random_person
+from irisedge.vision.crop import cut
+from irisedge_training.bsif.codes import encode
+from irisedge_training.bsif.filters import natural_bank, quantize
+from irisedge_training.bsif.pooling import CodeImage
+from irisedge_training.catalogue import RECIPES
+from irisedge_training.classifiers.linear import LinearHead
+from irisedge_training.export.model_file import build_graph
+
+
+def in_opencv(view, bank, weights):
+    """As the yardstick does it: `filter2D`, then one `bincount` and one dot product."""
+    pooling = view.pooling
+    if isinstance(pooling, CodeImage):
+        by_pixel = (weights * pooling.step).astype(np.float32)
+        return lambda crop: encode(crop, bank, view.padding).ravel().astype(np.float32) @ by_pixel
+    table = pooling.table(weights).astype(np.float32)
+    y, x = np.indices(pooling.shape) // pooling.cell
+    first_bins = (y * table.shape[1] + x) << view.bits
+
+    def score(crop):
+        bins = first_bins + encode(crop, bank, view.padding)
+        return np.bincount(bins.ravel(), minlength=table.size).astype(np.float32) @ table.ravel()
+
+    return score
+
+
+def measure(recipe, frame, eye):
+    rng = np.random.default_rng(0)
+    banks = [quantize(natural_bank(view.size, view.bits)) for view in recipe.views]
+    weights = [rng.normal(size=view.pooling.width) for view in recipe.views]
+    graph = Graph(build_graph(recipe, banks, LinearHead(np.concatenate(weights), 0.0)).SerializeToString())
+    plain = [
+        (view.crop.name, in_opencv(view, *its))
+        for view, *its in zip(recipe.views, banks, weights, strict=True)
+    ]
+    inputs = pattern(recipe.inputs, 1)
+
+    def ours():
+        return graph.run(inputs, SCORE)
+
+    def theirs():
+        return sum(score(inputs[name]) for name, score in plain)
+
+    assert abs(ours() - theirs()) < 0.05 * max(abs(theirs()), 1), f"{recipe.name}: the two sides disagree"
+    return [in_yardsticks(work) for work in (ours, theirs, lambda: cut(frame, eye, recipe.inputs))]
+
+
+def main():
+    cv2.setNumThreads(1)
+    rng = np.random.default_rng(0)
+    frame, eye = draw_eye(random_person(rng), rng)
+    table = Table("recipe", "graph", "OpenCV and NumPy", "times as fast", "crop of a 640x480 frame", box=None)
+    table.title = "Yardsticks on one thread, with a linear SVM"
+    for name, recipe in RECIPES.items():
+        ours, theirs, crop = measure(recipe, frame, eye)
+        table.add_row(name, f"{ours:.3f}", f"{theirs:.3f}", f"{theirs / ours:.1f}", f"{crop:.3f}")
+    Console(width=110).print(table)
+
+
+if __name__ == "__main__":
+    main()
