@@ -1,4 +1,4 @@
-"""How often `locate` is right on real images, as they are and disturbed, and how precise it is on drawn ones."""
+"""How often `locate` is right on real images, plain and disturbed, and how precise it is on drawn ones."""
 
 from yardsticks import DATA  # isort: skip
 
@@ -95,7 +95,7 @@ def real_images():
 
 def drawn_eyes():
     print(
-        f"\n{'Drawn eyes, radius':<20}{'Hits, %':>8}  Median error in pixels: iris centre, radius; pupil centre, radius"
+        f"\n{'Drawn eyes, radius':<20}{'Hits, %':>8}  Median error, px: centre and radius of iris, of pupil"
     )
     rng = np.random.default_rng(1)
     for radius, size in ((15, (320, 240)), (50, (320, 240)), (120, (640, 480)), (300, (960, 720))):

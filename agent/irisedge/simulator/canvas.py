@@ -20,7 +20,7 @@ def noise_tile() -> Layer:
     frequency = np.hypot(*np.meshgrid(np.fft.rfftfreq(TILE), np.fft.fftfreq(TILE)))
     spectrum = np.fft.rfft2(np.random.default_rng(0).normal(size=(TILE, TILE)))
     tile = np.fft.irfft2(spectrum * np.exp(-((frequency * 7) ** 2)))
-    return (tile / tile.std()).astype(np.float32)
+    return np.asarray(tile / tile.std(), np.float32)
 
 
 def noise_at(x: Layer, y: Layer) -> Layer:

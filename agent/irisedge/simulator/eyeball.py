@@ -22,7 +22,8 @@ def foreshortened(u: Layer, v: Layer, gaze: tuple[float, float]) -> Layer:
     turn, heading = math.hypot(*gaze), math.atan2(gaze[1], gaze[0])
     along = u * math.cos(heading) + v * math.sin(heading)
     squash = math.cos(turn)
-    return np.sqrt(u * u + v * v + along * along * (squash**-2 - 1)) * ((1 + squash) / 2)
+    stretched: Layer = np.sqrt(u * u + v * v + along * along * (squash**-2 - 1))
+    return stretched * ((1 + squash) / 2)
 
 
 def paint_eyeball(
@@ -83,6 +84,7 @@ def paint_glints(image: Layer, canvas: Canvas, person: Person, rng: np.random.Ge
         image, rng.uniform(0.9, GLINT), canvas.inside(radius - nearest) * min(1.0, radius * canvas.scale) ** 2
     )
     # A window or a soft box, mirrored in the cornea.
-    u, v, width, height = *rng.normal(0, 0.35, 2).tolist(), *rng.uniform(0.08, 0.4, 2).tolist()
+    u, v = rng.normal(0, 0.35, 2).tolist()
+    width, height = rng.uniform(0.08, 0.4, 2).tolist()
     window = canvas.inside(np.minimum(width - np.abs(canvas.u - u), height - np.abs(canvas.v - v)), 0.1)
     image += window * max(0.0, rng.uniform(-0.6, 0.2)) * person.detail

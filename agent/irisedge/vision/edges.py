@@ -18,7 +18,9 @@ from irisedge.vision.mask import opening_at
 RAYS, LINES, STEPS = 48, 2, 20  # each ray is the mean of LINES lines of STEPS samples
 IRIS_BAND, PUPIL_BAND = 0.2, 0.1  # half the width of the band that is searched, in iris radii
 LEAST_BAND = 3.0  # pixels
-IRIS_PRIOR, PUPIL_PRIOR = 1.5, 0.5  # the refiner's say, counted in clear rays
+# The refiner's say, counted in clear rays, for an iris of radius 100 px. Its error grows with the iris and
+# an edge's does not, so it has nearly all the say on a small one.
+IRIS_PRIOR, PUPIL_PRIOR = 4.0, 0.4
 SCATTER = 0.35  # of the band: a ray that is further off than this has little say
 UNCOVERED = 1.5  # the logit of lying between the lids, with room for the lid's own edge
 
@@ -68,7 +70,10 @@ def snapped(frame: Frame, eye: Eye) -> Eye:
     ratio = energy / (np.square(np.sqrt(energy).sum(1) / (uncovered.sum(1) + 1e-3)) + 1e-3)[:, None]
     weights = ratio / (1 + 0.25 * ratio * ratio) / np.square(1 + np.square(offsets / SCATTER))
 
-    normals, pulls = (weights @ PRODUCTS + PRIORS).reshape(2, 3, 3), (weights * offsets) @ LEVERS
+    normals, pulls = (
+        (weights @ PRODUCTS + PRIORS * (0.2 + (100 / float(eye.iris.r)) ** 2)).reshape(2, 3, 3),
+        (weights * offsets) @ LEVERS,
+    )
     iris, pupil = map(moved, circles, normals, pulls)
     return Eye(iris, eye.pupil and pupil, eye.confidence, eye.side, eye.opening)
 

@@ -13,8 +13,7 @@ from irisedge.vision.geometry import Circle, Eye, Frame, distance
 from irisedge.vision.networks import DETECTED_RADII
 from irisedge.vision.refinement import Reading, read, settle
 
-OPEN, CLOSED = 0.7, 0.6  # the belief that it takes to call an eye so
-SURE = 0.98  # below this, the finer levels are searched for something better
+SURE = 0.997  # below this, the finer levels are searched for something better
 APART = 2.5  # in iris radii; two irises are never this close
 
 
@@ -34,8 +33,8 @@ def search(frame: Frame) -> Sighting:
             if any(r.open > SURE and overlap(guess.iris, r.eye.iris) for r in found):
                 continue
             if reading := settle(frame, guess.iris):
-                closed |= reading.closed > CLOSED and guess.logit > 0
-                if reading.open > OPEN:
+                closed |= reading.is_closed and guess.logit > -1
+                if reading.is_open:
                     found = sorted([*found, reading], key=lambda r: -r.open)
     if not found:
         return Sighting([], closed)
@@ -50,8 +49,8 @@ def follow(frame: Frame, previous: Sequence[Eye]) -> Sighting:
     closed = False
     for last in previous:
         if reading := settle(frame, last.iris):
-            closed |= reading.closed > CLOSED
-            if reading.open > OPEN and not any(overlap(reading.eye.iris, eye.iris) for eye in eyes):
+            closed |= reading.is_closed
+            if reading.is_open and not any(overlap(reading.eye.iris, eye.iris) for eye in eyes):
                 eyes.append(replace(snapped(frame, reading.eye), side=last.side))
     return Sighting(sorted(eyes, key=lambda eye: -eye.confidence), closed and not eyes)
 

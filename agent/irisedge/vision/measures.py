@@ -82,9 +82,9 @@ def measure(frame: Frame, eye: Eye) -> Quality:
         grey_bits=entropy(levels),
         grey_range=float(quantile(everything, 0.98) - quantile(everything, 0.02)),
         sclera_contrast=contrast(SCLERA),
-        pupil_contrast=pupil and contrast(PUPIL),
-        dilation=pupil and pupil.r / iris.r,
-        concentricity=pupil and 1 - distance(pupil, iris) / iris.r,
+        pupil_contrast=contrast(PUPIL) if pupil else None,
+        dilation=float(pupil.r / iris.r) if pupil else None,
+        concentricity=1 - distance(pupil, iris) / float(iris.r) if pupil else None,
         margin=margin(frame, iris),
         masked=painted > 0.6 * area(SCLERA),
     )

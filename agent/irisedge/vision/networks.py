@@ -29,7 +29,7 @@ def detector_input(image: Frame) -> NDArray[Any]:
     roots = cv2.LUT(image, ROOTS)
     detail = roots - cv2.blur(roots, (21, 21))
     spread = cv2.blur(np.abs(detail), (21, 21))
-    return (detail / (spread + 0.05))[None]
+    return cv2.divide(detail, spread + 0.05)[None]
 
 
 def refiner_input(patch: Frame) -> NDArray[Any]:

@@ -20,6 +20,7 @@ class QualityLimits(BaseModel):
     max_iris_radius: float = 2000.0
     min_sharpness: float = 0.28
     min_usable_area: float = 0.35
+    min_openness: float = 0.5
     min_grey_range: float = 12.0
     min_contrast: float = 0.04  # of the clearer of the iris's two boundaries
     min_dilation: float = 0.1
@@ -57,7 +58,8 @@ def refusal(quality: Quality, limits: QualityLimits) -> Reason | None:
         Reason.IRIS_TOO_SMALL: quality.iris_radius < limits.min_iris_radius,
         Reason.IRIS_TOO_LARGE: quality.iris_radius > limits.max_iris_radius,
         Reason.OUT_OF_FRAME: quality.margin < limits.min_margin,
-        Reason.OCCLUDED: quality.usable_area < limits.min_usable_area,
+        Reason.OCCLUDED: quality.usable_area < limits.min_usable_area
+        or quality.openness < limits.min_openness,
         Reason.LOW_CONTRAST: contrast < limits.min_contrast or quality.grey_range < limits.min_grey_range,
         Reason.BLURRED: quality.sharpness < limits.min_sharpness,
         Reason.ABNORMAL_PUPIL: dilation is not None

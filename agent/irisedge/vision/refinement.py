@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import cv2
+
 from irisedge.vision import networks
 from irisedge.vision.geometry import Circle, Eye, Frame, Opening, distance
 from irisedge.vision.networks import PATCH, REACH
@@ -10,8 +12,9 @@ from irisedge.vision.sampling import square_around
 
 MOST_PASSES = 5
 SETTLED = 0.05  # a step this small, in iris radii, ends the passes
-HOPELESS = 0.97  # as does this much belief that there is no eye
-SMALLEST_RADIUS = 6.0
+HOPELESS = 0.9  # as does this much belief that there is no eye, or that it is closed
+SMALLEST_RADIUS = 8.0
+FLAT = 8  # grey levels; in a patch that spans fewer, any shape is noise or a codec's
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +24,15 @@ class Reading:
     eye: Eye
     open: float
     closed: float
+
+    @property
+    def is_open(self) -> bool:
+        # A real eye leaves almost no doubt, and a search weighs many things that are no eye.
+        return self.open + self.closed > 0.99 and self.open > 0.9 and self.eye.confidence > 0.5
+
+    @property
+    def is_closed(self) -> bool:
+        return self.open + self.closed > 0.9 and self.closed > 0.1
 
 
 def sigmoid(logit: float) -> float:
@@ -35,7 +47,8 @@ def read(frame: Frame, window: Circle) -> Reading:
     )
     *states, pupil_shows, hit = logits.tolist()
     odds = [math.exp(logit - max(states)) for logit in states]
-    _, closed, is_open = (share / sum(odds) for share in odds)
+    darkest, brightest, *_ = cv2.minMaxLoc(patch)
+    _, closed, is_open = (share / sum(odds) if brightest - darkest >= FLAT else 0.0 for share in odds)
     seen = pupil_shows > 0 and pupil.r > 0 and distance(iris, pupil) + pupil.r < iris.r
     eye = Eye(iris, pupil if seen else None, is_open * sigmoid(hit), opening=Opening(window, parts[0]))
     return Reading(eye, is_open, closed)

@@ -7,7 +7,7 @@ import numpy as np
 
 from irisedge.simulator.canvas import Canvas, Layer, blend
 from irisedge.simulator.frames import expose
-from irisedge.vision.geometry import Circle
+from irisedge.vision.geometry import Circle, Frame
 from irisedge_training.localizer.scenes import SIZE, Scene
 
 LETTERS = list("OoQ0@896abdegpDGCc.,ilTxWmnsuRB ")
@@ -71,25 +71,57 @@ def draw_decoy(image: Any, rng: np.random.Generator) -> Circle:
     return Circle(x, y, radius)
 
 
-def clutter_scene(rng: np.random.Generator) -> Scene:
-    """Its `iris` is the decoy, if it has one."""
+def heap_of_shapes(rng: np.random.Generator) -> Frame:
     image = np.full(SIZE[::-1], rng.integers(30, 256), np.uint8)
     shapes = int(rng.choice([0, 3, 20, 80, 250]))
     for index in range(shapes):
         draw_shape(image, rng, 70 * (1 - 0.8 * index / shapes))
-    decoy = draw_decoy(image, rng) if rng.random() < 0.35 else None
+    return image
 
-    canvas = Canvas(SIZE, Circle(0, 0, 20), rng.uniform(0, np.pi))
-    if decoy is None and rng.random() < 0.5:  # organic outlines
-        x, y = np.meshgrid(*(np.arange(side, dtype=np.float32) for side in SIZE))
-        x, y = (axis + canvas.noise(rng, rng.uniform(0.8, 3)) * rng.uniform(1, 6) for axis in (x, y))
-        image = np.asarray(cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT))
-    shade = np.zeros(image.shape, np.float32)
+
+def built_up(image: Frame, canvas: Canvas, rng: np.random.Generator) -> Layer:
+    """Regions of stripes, panes, specks and other shapes, as buildings and landscapes have."""
+    picture = image.astype(np.float32)
+    for _ in range(rng.integers(1, 4)):
+        across, down = (
+            np.sin(axis * rng.uniform(3, 25)) + rng.uniform(-0.6, 0.6) for axis in (canvas.u, canvas.v)
+        )
+        specks = canvas.noise(rng, rng.uniform(0.15, 0.6), float(rng.choice([1, 3]))) - rng.uniform(0, 2)
+        pattern = np.clip(3 * [across, np.minimum(across, down), specks][rng.integers(3)], 0, 1)
+        fill = heap_of_shapes(rng) * np.float32(rng.uniform(0.2, 1))
+        blend(fill, rng.uniform(0, 255), pattern * rng.uniform(0.2, 1))
+        blend(picture, fill, canvas.inside(canvas.noise(rng, rng.uniform(2, 8), rng.uniform(1, 4)) - 0.3))
+    return picture
+
+
+def empty_room(rng: np.random.Generator) -> Scene:
+    """Soft patches of light, at times so dim that they break up into steps or into a video's blocks."""
+    patches = rng.uniform(0.2, 1, rng.integers(3, 12, 2)).astype(np.float32) * 0.03 ** rng.random()
+    light = cv2.resize(patches, SIZE, interpolation=cv2.INTER_CUBIC)
+    image = expose(light, rng, 0, max(0.0, rng.uniform(-1, 2)))
+    if rng.random() < 0.4:
+        jpeg = cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(5, 50))))[1]
+        image = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE))
+    return Scene(image, "none")
+
+
+def clutter_scene(rng: np.random.Generator) -> Scene:
+    """Its `iris` is the decoy, if it has one."""
+    if rng.random() < 0.1:
+        return empty_room(rng)
+    image: Layer = heap_of_shapes(rng)
+    decoy = draw_decoy(image, rng) if rng.random() < 0.3 else None
+    canvas = Canvas(SIZE, Circle(0, 0, 20), rng.normal(0, 0.5))
+    if decoy is None and rng.random() < 0.5:
+        image = built_up(image, canvas, rng)
+    if decoy is None and rng.random() < 0.4:  # organic outlines
+        columns, rows = np.meshgrid(*(np.arange(side, dtype=np.float32) for side in SIZE))
+        x, y = (axis + canvas.noise(rng, rng.uniform(0.8, 3)) * rng.uniform(1, 6) for axis in (columns, rows))
+        image = cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+    shade: Layer = np.zeros(image.shape, np.float32)
     for grain in (0.1, 0.3, 0.8, 2, 6):
-        strength = max(0.0, rng.uniform(-0.2, 0.12 if decoy else 0.35))
+        strength = max(0.0, rng.uniform(-0.2, 0.12 if decoy else 0.3))
         shade += canvas.noise(rng, grain * rng.uniform(0.7, 1.5), float(rng.choice([1, 1, 4]))) * strength
-    light = np.exp(shade) * image * (rng.uniform(0.2, 1.2) / 255)
-    if rng.random() < 0.1:  # the blocks of a broken video stream
-        light = cv2.resize(light[::8, ::8], SIZE, interpolation=cv2.INTER_NEAREST) if decoy is None else light
+    light: Layer = np.exp(shade) * image * (rng.uniform(0.2, 1.2) / 255)
     noise = rng.uniform(10, 70) if rng.random() < 0.05 else rng.uniform(0, 3)
     return Scene(expose(light, rng, float(rng.choice([0, 0.6, 1.2, 3])), noise), "none", decoy)

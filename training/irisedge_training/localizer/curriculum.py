@@ -2,6 +2,7 @@
 
 import logging
 import math
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +21,10 @@ from irisedge_training.localizer.scenes import Scene
 Library = dict[str, list[Scene]]
 
 SEED = 0
-DETECTOR_STEPS, REFINER_STEPS = 16_000, 56_000
+DETECTOR_STEPS, REFINER_STEPS = 16_000, 54_000
 # How many examples of a batch come from each kind of scene.
 DETECTOR_BATCH = {"near": 20, "far": 10, "london": 5, "mrgaze": 9, "closed": 3, "clutter": 9, "details": 8}
-REFINER_BATCH = {"near": 39, "london": 5, "mrgaze": 7, "closed": 2, "clutter": 3, "details": 1, "mistakes": 7}
+REFINER_BATCH = {"near": 37, "london": 5, "mrgaze": 7, "closed": 2, "clutter": 3, "details": 1, "mistakes": 9}
 DETECTOR_SIZES = (24, 32, 48, 48, 64)  # the coarsest levels of a pyramid are nearly all border
 log = logging.getLogger(__name__)
 
@@ -48,7 +49,7 @@ def gather(data: Path, share: float) -> Library:
         "closed": [
             new for _ in times(4) for new in (*closed * 20, *(shut(rng, eye) for eye in london + mrgaze))
         ],
-        "clutter": [clutter_scene(rng) for _ in times(16_000)],
+        "clutter": [clutter_scene(rng) for _ in times(28_000)],
         "details": [
             *details(data / "mrgaze", rng, len(times(80))),
             *(drawn_detail(rng) for _ in times(6_000)),
@@ -82,7 +83,7 @@ def train_detector(library: Library, share: float, out: Path) -> Detector:
 def train_refiner(library: Library, detector: Detector, share: float, out: Path) -> None:
     rng = np.random.default_rng(SEED + 2)
     torch.manual_seed(SEED)
-    library = {**library, "mistakes": worst_mistakes(detector, library["clutter"] + library["details"])}
+    library = {**library, "mistakes": worst_mistakes(detector, chain(*library.values()))}
 
     def examples() -> list[Example]:
         return [refiner_example(rng, scene) for scene in pick(library, rng, REFINER_BATCH)]

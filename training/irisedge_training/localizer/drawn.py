@@ -26,6 +26,8 @@ def any_person(rng: np.random.Generator) -> Person:
         skin, iris, pupil = log_uniform(rng, 0.65, 1.7), rng.uniform(0.25, 0.92), rng.uniform(0.03, 0.72)
     else:
         skin, iris, pupil = rng.uniform(0.2, 1.2), log_uniform(rng, 0.08, 0.6), min(1, rng.uniform(0.2, 1.4))
+    if iris > 0.75:  # with both boundaries faint, the networks would learn to see eyes in skin
+        pupil *= 0.65
     if rng.random() < 0.06:  # a lamp on the lens's axis lights the retina
         pupil = rng.uniform(1.2, 1.2 / iris + 0.3)
     gaze = np.clip(rng.normal(0, rng.choice([0.08, 0.3], p=[0.7, 0.3]), 2), -0.65, 0.65)
@@ -53,7 +55,7 @@ def any_person(rng: np.random.Generator) -> Person:
 
 
 def drawn_detail(rng: np.random.Generator) -> Scene:
-    """A close view of lashes, a corner or a closed lid, as a pyramid's fine levels meet beside a large eye."""
+    """Lashes, a corner or a closed lid, as a pyramid's fine levels see them beside a large eye."""
     person, radius, closed = any_person(rng), log_uniform(rng, 50, 160), rng.random() < 0.5
     if closed:
         u, v = rng.uniform(-2.5, 2.5), rng.uniform(-0.8, 1.2)

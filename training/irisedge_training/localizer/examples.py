@@ -105,7 +105,7 @@ def photographed_again(rng: np.random.Generator, image: NDArray[Any]) -> Frame:
         + (255 * veil * min(1, gain))
         + white * (gain * log_uniform(rng, 0.2, 6))
     )
-    return np.clip(light, 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(light, 0, 255), np.uint8)
 
 
 def anchor(rng: np.random.Generator, scene: Scene) -> Circle:
@@ -130,7 +130,7 @@ def refiner_example(rng: np.random.Generator, scene: Scene) -> Example:
         else:
             heading, zoom = rng.uniform(0, math.tau), log_uniform(rng, 1, 3)
             shift = zoom * rng.uniform(1.8, 3) * np.array([math.cos(heading), math.sin(heading)])
-    view = view_of(rng, iris, Circle(*(middle + shift * UNIT), zoom * UNIT), PATCH)
+    view = view_of(rng, iris, Circle(middle + shift[0] * UNIT, middle + shift[1] * UNIT, zoom * UNIT), PATCH)
 
     circles, parts = np.full((2, 3), np.nan), np.full((OPENING, OPENING, 3), np.nan)
     if state in ("open", None):

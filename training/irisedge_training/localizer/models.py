@@ -63,9 +63,9 @@ class Detector(nn.Module):  # type: ignore[misc]
 
 
 class Refiner(nn.Module):  # type: ignore[misc]
-    """Both circles, in radii of the guess; logits for none, closed, open, a pupil and a hit; three maps."""
+    """Both circles, in radii of the guess; logits for none, closed, open, a pupil and a hit; the opening."""
 
-    outputs = ("circles", "logits", "parts")
+    outputs = ("circles", "logits", "opening")
 
     def __init__(self) -> None:
         super().__init__()
@@ -73,33 +73,43 @@ class Refiner(nn.Module):  # type: ignore[misc]
             halving(2, 16), halving(16, 32), Residual(32), halving(32, 48), Residual(48), Residual(48)
         )
         self.coarse = nn.Sequential(
-            halving(48, 64), Residual(64), nn.Flatten(), nn.Linear(1024, 160), nn.BatchNorm1d(160), nn.ReLU()
+            halving(48, 64),
+            Residual(64),
+            # Between frames the weights fall out of the cache, so their number costs more than their sums.
+            nn.Conv2d(64, 32, 1),
+            nn.Flatten(),
+            nn.Linear(512, 160),
+            nn.BatchNorm1d(160),
+            nn.ReLU(),
         )
         self.answers = nn.Linear(160, 11)
         self.parts = nn.Sequential(nn.Conv2d(48, 12, 1), nn.PixelShuffle(2))
-        self.outline = nn.Linear(160, 3 * OPENING**2)
+        self.outline = nn.Linear(160, OPENING**2)
         nn.init.zeros_(self.answers.weight)
         self.usual_circles = torch.tensor([[0, 0, 1], [0, 0, 0.4]])
 
-    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, planes: Tensor) -> tuple[Tensor, ...]:
         fine = self.fine(planes)
         summary = self.coarse(fine)
-        parts = self.parts(fine) + self.outline(summary).reshape(-1, 3, OPENING, OPENING)
+        parts = self.parts(fine)
+        opening = parts[:, 0] + self.outline(summary).reshape(-1, OPENING, OPENING)
         with torch.autocast("cpu", enabled=False):  # eight bits of mantissa are too few for a position
             answers = self.answers(summary.float())
         circles = answers[:, :6].reshape(-1, 2, 3) * 0.2 + self.usual_circles
-        return circles, answers[:, 6:], parts.float()
+        outputs = circles, answers[:, 6:], opening.float()
+        # Drawing the iris and the pupil too teaches the early layers sooner than the circles alone.
+        return (*outputs, parts[:, 1:].float()) if self.training else outputs
 
     def losses(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        circles, logits, parts = self(batch["planes"])
+        circles, logits, opening, discs = self(batch["planes"])
         errors = (circles - batch["circles"].nan_to_num()).abs()
         iris = batch["circles"][:, 0]
         hits = torch.where(iris[:, 2].isnan(), torch.nan, (errors[:, 0].amax(1) < HIT * iris[:, 2]).float())
         return {
             "iris": mean_where_known(errors[:, 0], iris) * 20,
             "pupil": mean_where_known(errors[:, 1], batch["circles"][:, 1]) * 10,
-            "state": functional.cross_entropy(logits[:, :3], batch["state"].long(), ignore_index=-1),
+            "state": functional.cross_entropy(logits[:, :3], batch["state"].long(), ignore_index=-1) * 1.5,
             "pupil_shows": cross_entropy(logits[:, 3], batch["pupil_shows"]) * 0.3,
             "hit": cross_entropy(logits[:, 4], hits) * 0.1,
-            "parts": cross_entropy(parts, batch["parts"]) * 6,
+            "parts": cross_entropy(torch.cat([opening[:, None], discs], 1), batch["parts"]) * 6,
         }

@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from irisedge.simulator.canvas import Canvas
+from irisedge.simulator.canvas import Canvas, Layer
 from irisedge.simulator.eyeball import paint_glints
 from irisedge.simulator.frames import expose
 from irisedge.simulator.glasses import paint_glasses
@@ -43,9 +43,7 @@ def shut(rng: np.random.Generator, scene: Scene) -> Scene:
         beyond < 0, beyond * slope - rng.uniform(0.8, 1) * arc, beyond + rng.uniform(0.9, 1.05) * arc
     )
     x, y = (canvas.u * iris.r + iris.x).astype(np.float32), (v * iris.r + iris.y).astype(np.float32)
-    image = cv2.remap(scene.image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    return (
-        dressed(rng, Scene(cv2.GaussianBlur(image, (0, 0), 0.6), "closed", iris))
-        if rng.random() < 0.5
-        else Scene(image, "closed", iris)
-    )
+    image: Layer = cv2.remap(scene.image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    if rng.random() < 0.5:
+        return dressed(rng, Scene(np.asarray(cv2.GaussianBlur(image, (0, 0), 0.6)), "closed", iris))
+    return Scene(image, "closed", iris)
