@@ -75,9 +75,8 @@ def many_kiosks(broker, names):
 
 
 def fleet(broker, *arguments):
-    login = [f"--{key.replace('_', '-')}={value}" for key, value in broker.login("operator").items()]
     start = time.monotonic()
-    done = irisedge("fleet", *arguments, *login)
+    done = irisedge("fleet", *arguments, *broker.flags_of("operator"))
     return done, time.monotonic() - start
 
 

@@ -112,7 +112,7 @@ def test_retained_state_survives_a_restart(secured):
 
 def test_account_that_may_not_write_is_told_so_by_push(secured, command, tmp_path):
     command("keygen", "--out", tmp_path / "key")
-    login = [f"--{key.replace('_', '-')}={value}" for key, value in secured.login("viewer").items()]
+    login = secured.flags_of("viewer")
     assert "publish denied" in command(
         "push", "starter", "--key", tmp_path / "key.key", "--group", "a", *login
     )
@@ -163,3 +163,19 @@ def test_the_documented_commands(secured, tmp_path, monkeypatch):
         kiosk.restart(trusted_key=[tmp_path / "release.pub", tmp_path / "release-2.pub"])
         run_commands(push, tmp_path, secured.port, environment)
         assert kiosk.serving == "lobby"
+
+
+def test_chunks_that_are_silently_denied_end_the_push(secured, command, tmp_path):
+    """MQTT 3.1.1 does not report a denial."""
+    acl = secured.accounts / "acl"
+    acl.write_text(
+        acl.read_text().replace("user operator\n", "user operator\ntopic deny irisedge/fleet/models/#\n")
+    )
+    secured.stop()
+    secured.start()
+    command("keygen", "--out", tmp_path / "key")
+    with LightKiosk(
+        tmp_path, SimpleNamespace(settings=secured.login("a")), "a", trusted_key=tmp_path / "key.pub"
+    ):
+        push = ("push", "starter", "--key", tmp_path / "key.key", "--device", "a", "--mqtt-version", "3.1.1")
+        assert "chunks do not come back" in command(*push, *secured.flags_of("operator"))

@@ -61,3 +61,6 @@ class SecuredBroker(Broker):
 
     def login(self, name):
         return {**self.settings, "username": name, "password_file": self.folder / f"{name}.password"}
+
+    def flags_of(self, name):
+        return [f"--{key.replace('_', '-')}={value}" for key, value in self.login(name).items()]

@@ -45,7 +45,9 @@ class Store:
             data = read_limited(self.path(model), MODEL_BYTES)
             if digest(data) != model:
                 raise IrisEdgeError(f"{self.path(model)}: its content has changed")
-            return Predictor.from_bytes(data)
+            predictor = Predictor.from_bytes(data)
+            predictor.check_known_answers()  # onnxruntime may have been upgraded since the trial
+            return predictor
         except IrisEdgeError as error:
             raise UpdateError(Cause.CORRUPT_FILE, str(error)) from None
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from irisedge.commands.console import tell
 from irisedge.errors import IrisEdgeError
-from irisedge.mqtt.link import Link, Offline
+from irisedge.mqtt.link import Link, Offline, Refused
 from irisedge.updates.keys import keyring, read_public_key
 from irisedge.updates.messages import LAST_SEQUENCE, Deployment, digest
 from irisedge.updates.topics import FleetTopics
@@ -40,6 +40,7 @@ class Publisher:
         for leaf in ("status", "model"):  # one at a time, for brokers with a short queue
             self._roster.listen(link, leaf, ANSWER_S)
             self._persist(self._retained.catch_up)
+        self._reconnected.clear()
         self._highest_at_start = self._on_broker().sequence
 
     def members(self) -> list[Kiosk]:
@@ -83,8 +84,7 @@ class Publisher:
 
     def maintain(self) -> bool:
         """True if the broker went away or lost something, and has been given it again."""
-        lost_chunks = self._model and self._model[0] not in self._retained.chunk_counts
-        if self._link.connected and not (self._reconnected.is_set() or lost_chunks):
+        if self._link.connected and not (self._reconnected.is_set() or self._lacks_model()):
             self._check_sequence()
             return False
         tell("the broker was away or lost the model; publishing again")
@@ -100,6 +100,13 @@ class Publisher:
         if self._model:
             self._retained.upload(self._model[1])
         self._publish()
+        if self._lacks_model() and not self._reconnected.is_set():
+            raise Refused(
+                f"{self._link.address}: the model's chunks do not come back; check this account's ACL"
+            )
+
+    def _lacks_model(self) -> bool:
+        return self._model is not None and self._model[0] not in self._retained.chunk_counts
 
     def _publish(self) -> None:
         self._retained.publish(self._topic, self.message)
