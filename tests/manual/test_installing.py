@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -53,3 +54,16 @@ def test_a_wheel_runs_a_kiosk_and_a_git_url_with_its_extra_runs_the_demo(tmp_pat
     must(*install, f"irisedge[demo] @ git+{clone.as_uri()}", cwd=tmp_path)
     shutil.rmtree(clone)
     assert "/prediction " in must(irisedge, "demo", "--visits", 1, cwd=tmp_path).stdout
+
+
+def test_the_base_install_resolves_to_wheels_for_64_bit_raspberry_pi_os(tmp_path):
+    needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    platforms = [
+        f"--platform=manylinux_2_{minor}_aarch64" for minor in range(17, 37)
+    ]  # Debian 12 has glibc 2.36
+    download = ["download", "--only-binary=:all:", "--python-version=3.11", *platforms]
+    must(
+        sys.executable, "-m", "pip", *download, "--constraint", ROOT / "constraints.txt", *needs, cwd=tmp_path
+    )
+    native = {path.name.partition("-")[0] for path in tmp_path.glob("*aarch64.whl")}
+    assert native >= {"numpy", "onnxruntime", "opencv_python_headless", "cryptography", "pydantic_core"}
