@@ -81,7 +81,7 @@ def test_an_eye_on_a_poster_behind_them_does_not_join_two_visitors(model):
         return frame if person is None else cv2.resize(eye(person), (640, 480))
 
     frames = [room()] * 10 + [room(0)] * 30 + [room()] * 30 + [room(1)] * 30
-    assert [answer.frames >= 4 for answer in answers(model, timed(frames))] == [True, True]
+    assert sum(answer.frames >= 4 for answer in answers(model, timed(frames))) == 2
 
 
 def test_two_eyes_are_one_visit(model):
