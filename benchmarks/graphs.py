@@ -55,7 +55,7 @@ def measure(recipe, frame, eye):
     def theirs():
         return sum(score(inputs[name]) for name, score in plain)
 
-    assert abs(ours() - theirs()) < 0.05 * max(abs(theirs()), 1), f"{recipe.name}: the two sides disagree"
+    assert abs(ours() - theirs()) < 0.01 * max(abs(theirs()), 1), f"{recipe.name}: the two sides disagree"
     return [in_yardsticks(work) for work in (ours, theirs, lambda: cut(frame, eye, recipe.inputs))]
 
 

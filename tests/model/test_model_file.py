@@ -95,7 +95,8 @@ def test_weights_in_a_file_beside_the_model_are_refused(tmp_path, monkeypatch):
 
 def test_predicting_imports_no_training_library():
     script = (
-        "import sys, numpy, irisedge; irisedge.Predictor.load('starter').predict(numpy.zeros((99, 99), 'uint8'));"
+        "import sys, numpy, irisedge;"
+        "irisedge.Predictor.load('starter').predict(numpy.zeros((99, 99), 'uint8'));"
         "print({'onnx', 'sklearn', 'scipy', 'irisedge_training'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -11,7 +11,8 @@ import onnx
 
 from irisedge.model.card import METADATA_KEY
 from irisedge.model.predictor import model_bytes
-from irisedge.simulator import draw_eye, random_person
+from irisedge.simulator import random_person
+from irisedge.simulator.frames import expose, paint_eye
 from irisedge.vision.geometry import Circle
 
 
@@ -31,12 +32,13 @@ def write_model(path, **card_fields):
 
 @functools.cache
 def drawn_subject(number):
-    """A left and a right eye. Odd subjects have heavy lashes and high lids: a signal planted to be found."""
+    """A left and a right eye. Odd subjects' skin is striped the other way: a signal to be found."""
     rng = np.random.default_rng([7, number])
-    marked = number % 2
-    person = replace(random_person(rng), lashes=float(marked), upper_lid=0.7 + 0.4 * marked, glasses=False)
     iris = Circle(80 + rng.uniform(-4, 4), 66 + rng.uniform(-4, 4), rng.uniform(24, 27))
-    return [draw_eye(person, rng, size=(160, 120), iris=iris) for _ in range(2)]
+    drawing = paint_eye(replace(random_person(rng), glasses=False), (160, 120), iris)
+    stripes = np.sin(np.indices((120, 160), np.float32)[number % 2] / 2.5)
+    light = drawing.light * (1 + 0.2 * stripes * (1 - drawing.opening))
+    return [(expose(light, rng), drawing.eye) for _ in range(2)]
 
 
 def write_rows(path, rows):

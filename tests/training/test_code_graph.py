@@ -45,7 +45,7 @@ def features_of(view, bank, inputs):
 def test_the_graph_sums_exactly_the_table_entries_of_the_training_codes(view):
     pooling = view.pooling
     table = np.random.default_rng(0).integers(-127, 128, pooling.width)
-    table[0] = 127
+    table[0] = 2**15 - 1
     # Weights for which the table is these integers, so that one wrong bit of one pixel shows.
     model, bank, _ = exported(view, table / pooling.table(np.ones(pooling.width)).ravel())
     inputs = pattern([view.crop], view.bits)
@@ -53,7 +53,9 @@ def test_the_graph_sums_exactly_the_table_entries_of_the_training_codes(view):
     entries = table.reshape(y.max() + 1, x.max() + 1, -1)[
         y, x, encode(inputs[view.crop.name], bank, view.padding)
     ]
-    assert Graph(model.SerializeToString()).run(inputs, SCORE) == pytest.approx(entries.sum(), abs=0.1)
+    assert Graph(model.SerializeToString()).run(inputs, SCORE) == pytest.approx(
+        entries.sum(), abs=0.1, rel=2e-7
+    )
     assert np.array_equal(banks_in(model)[0], bank)
 
 
@@ -63,7 +65,7 @@ def test_export_passes_a_true_graph_and_fails_one_that_disagrees(features):
     model, bank, weights = exported(view)
     inputs = [pattern([view.crop], number) for number in range(12)]
     scores = np.array([features_of(view, bank, one) @ weights for one in inputs])
-    assert quantization_error(model, inputs, scores) < 0.03
+    assert quantization_error(model, inputs, scores) < 0.002
     scores[3] += 0.1 * scores.std()
     with pytest.raises(IrisEdgeError, match="over the tolerance"):
         quantization_error(model, inputs, scores)

@@ -5,7 +5,6 @@ from typing import Literal
 
 import numpy as np
 
-from irisedge.errors import IrisEdgeError
 from irisedge_training.bsif.features import Features
 from irisedge_training.classifiers.learner import Job, Scores, Setting
 from irisedge_training.classifiers.linear import COSTS, solve, total_variance
@@ -14,7 +13,6 @@ from irisedge_training.parallel import spread
 
 Kernel = Literal["quadratic-svm", "rbf-svm"]
 
-MOST_ROWS = 10_000
 # `gamma` is in units of 1 / the training rows' total variance, which scikit-learn calls "scale".
 SETTINGS: dict[Kernel, tuple[Setting, ...]] = {
     "quadratic-svm": tuple({"cost": cost, "gamma": 1.0} for cost in COSTS),
@@ -26,11 +24,6 @@ class KernelSvm:
     """The kernels are exp(-gamma |x - y|^2), and (1 + gamma x.y)^2 about the training rows' mean."""
 
     def __init__(self, kernel: Kernel, features: Features, female: Flags) -> None:
-        if len(features.all_rows) > MOST_ROWS:
-            raise IrisEdgeError(
-                f"{kernel} takes at most {MOST_ROWS:,} images and copies, not {len(features.all_rows):,}; "
-                "use linear-svm"
-            )
         self.kernel, self.features, self.settings = kernel, features, SETTINGS[kernel]
         self.female = np.repeat(female, features.copies)
         self._gram = features.gram(features.all_rows)

@@ -21,7 +21,7 @@ from irisedge_training.export.builder import Builder
 from irisedge_training.export.feature_graph import all_features, quantize_weights
 from irisedge_training.parallel import spread
 
-FOURIER_FEATURES = 4096
+FOURIER_FEATURES = 2048
 FEWEST_FOURIER_FEATURES = 1024
 SKETCH_FEATURES = 8192
 SKETCH_BYTES_A_FEATURE = 6  # two hashes, each an int16 and a sign
@@ -40,7 +40,7 @@ class FourierMap:
         sampler = RBFSampler(gamma=1, n_components=count, random_state=seed).fit(
             np.zeros((1, width), np.float32)
         )
-        self.directions, self.step = quantize_weights(sampler.random_weights_, np.int8)
+        self.directions, self.step = quantize_weights(sampler.random_weights_, 127)
         self.phases: Matrix = sampler.random_offset_
 
     def project(self, values: Matrix, columns: slice) -> Matrix:
@@ -111,7 +111,7 @@ class RandomFeatureHead:
     def build(self, graph: Builder, views: CodedViews) -> str:
         projected = self.mapping.build_project(graph, all_features(graph, views))
         scaled = graph.op("Mul", graph.op("Sub", projected, self.centre), self.scale)
-        integers, step = quantize_weights(self.weights, np.int16)
+        integers, step = quantize_weights(self.weights)
         total = graph.total(
             graph.op("Mul", self.mapping.build_lift(graph, scaled), graph.cast(integers, np.float32))
         )

@@ -18,7 +18,6 @@ from irisedge_training.export.feature_graph import all_features
 from irisedge_training.parallel import spread
 
 ROUNDS = 100
-MOST_VALUES = 100_000_000
 
 # Each estimator, and the settings among which the training folds choose.
 ENSEMBLES: dict[str, tuple[Callable[..., Any], tuple[Setting, ...]]] = {
@@ -45,11 +44,6 @@ class TreeHead:
 
 class Trees:
     def __init__(self, name: str, features: Features, female: Flags, seed: int) -> None:
-        if len(features.all_rows) * features.width > MOST_VALUES:
-            raise IrisEdgeError(
-                f"{name} takes at most {MOST_VALUES:,} values, not {len(features.all_rows):,} rows of "
-                f"{features.width:,} features; use fewer bits, larger blocks or linear-svm"
-            )
         self._name, self._features, self._seed = name, features, seed
         self._make, self.settings = ENSEMBLES[name]
         self._female = np.repeat(female, features.copies)

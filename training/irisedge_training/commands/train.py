@@ -34,6 +34,7 @@ def train(
     from irisedge.text import printable
     from irisedge_training import train as training
     from irisedge_training.bsif.banks import fixed_banks
+    from irisedge_training.capacity import check_capacity
     from irisedge_training.catalogue import changed, load_recipe
     from irisedge_training.commands.output import by_columns, show
     from irisedge_training.dataset.load import load, request_for
@@ -52,10 +53,12 @@ def train(
     labels = options.read_labels(manifests, sex_labels)
     columns = columns_to_show(labels, by or ())
     require_subjects(labels, labels.everything)
+    request = request_for(chosen, len(labels.rows), seed, baselines=report is not None)
+    check_capacity(chosen, request, len(labels.rows))
 
     with working(jobs, show_progress=True):
         banks = fixed_banks(chosen.views)
-        dataset = load(labels, request_for(chosen, len(labels.rows), seed, baselines=report is not None))
+        dataset = load(labels, request)
         options.tell_errors(dataset.errors)
         identity = training.Identity(name, spectrum or guess_spectrum(dataset), printable(notes))
         trained = training.train(Study(dataset, chosen, banks, seed, target_accuracy), identity)

@@ -33,7 +33,7 @@ def varied(
     radius = eye.iris.r
     tilt = cv2.getRotationMatrix2D((eye.iris.x, eye.iris.y), rng.normal(0, how.roll), 1)
     tilted = cv2.warpAffine(frame, tilt, frame.shape[::-1], None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
-    y, x = np.indices(frame.shape, np.float32, sparse=True)
+    y, x = np.indices(frame.shape, np.float32)
     across, down = (rng.normal(0, how.shading, 2) / (EDGE * radius)).tolist()
     light = tilted * np.exp(across * (x - eye.iris.x)) * (np.exp(down * (y - eye.iris.y)) / 255)
     detail = light - cv2.GaussianBlur(light, (0, 0), BLUR_SIGMA * radius / (IRIS_RADIUS * scale))

@@ -1,5 +1,7 @@
 """From scores to probabilities, and from probabilities to the band in which a model abstains."""
 
+import math
+
 import numpy as np
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
@@ -23,9 +25,8 @@ def fit_calibration(scores: Scores, female: Flags, target_accuracy: float | None
     least = _least_confidence(confidence, correct, target_accuracy or DEFAULT_TARGET)
     if target_accuracy is None:
         least = max(min(least, float(np.quantile(confidence, MOST_ABSTAINED_BY_DEFAULT))), COIN_TOSS)
-    return Calibration(
-        slope=slope, offset=offset, least_confidence=round(least, 4), target_accuracy=target_accuracy
-    )
+    least = math.floor(least * 1e4) / 1e4  # downwards, to keep the answers that lie just on the edge
+    return Calibration(slope=slope, offset=offset, least_confidence=least, target_accuracy=target_accuracy)
 
 
 def balancing_weights(female: Flags) -> Scores:

@@ -92,15 +92,19 @@ def _bootstrap(correct: Flags, subject: Indices, female: Flags) -> tuple[Estimat
         draws = np.vstack([np.arange(len(tries)), rng.integers(len(tries), size=(RESAMPLES, len(tries)))])
         right.append(hits[draws].sum(axis=1))
         tried.append(tries[draws].sum(axis=1))
-    return _estimate(np.sum(right, axis=0) / np.sum(tried, axis=0)), _estimate(
-        np.divide(right, tried).mean(axis=0)
-    )
+    accuracy, balanced = np.sum(right, axis=0) / np.sum(tried, axis=0), np.divide(right, tried).mean(axis=0)
+    count = len(np.unique(subject))
+    return _estimate(accuracy, count), _estimate(balanced, count)
 
 
-def _estimate(values: Scores) -> Estimate:
+def _estimate(values: Scores, people: int) -> Estimate:
     """The first value is that of the sample itself."""
     low, high = np.quantile(values[1:], [0.025, 0.975])
-    return Estimate(value=_rounded(values[0]), low=_rounded(low), high=_rounded(high))
+    # Resampling cannot find an error that the sample lacks. This is the exact bound for a perfect sample.
+    surest = 0.025 ** (1 / people)
+    return Estimate(
+        value=_rounded(values[0]), low=_rounded(min(low, surest)), high=_rounded(max(high, 1 - surest))
+    )
 
 
 def _share(flags: Flags) -> float | None:

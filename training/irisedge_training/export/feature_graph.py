@@ -1,5 +1,6 @@
 """From a view's codes to its features, or straight to its share of a linear score."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,21 +12,22 @@ from irisedge_training.export.builder import Builder
 from irisedge_training.export.code_graph import COLUMNS, ROWS, folded
 
 
-def quantize_weights(
-    weights: NDArray[Any], dtype: type[np.signedinteger[Any]]
-) -> tuple[NDArray[Any], np.float32]:
-    step = np.float32(np.abs(weights).max() / np.iinfo(dtype).max) or np.float32(1)
-    return np.rint(weights / step).astype(dtype), step
+def quantize_weights(weights: NDArray[Any], largest: int = 2**15 - 1) -> tuple[NDArray[Any], np.float32]:
+    """Integers up to `largest`, and the size of their step."""
+    step = np.float32(np.abs(weights).max() / largest) or np.float32(1)
+    return np.rint(weights / step).astype(np.min_scalar_type(-largest)), step
 
 
 def linear_score(graph: Builder, codes: str, pooling: Pooling, weights: NDArray[np.float64]) -> str:
     """`weights @ features`, summed in integers, without ever making the features."""
     if isinstance(pooling, CodeImage):
-        integers, step = quantize_weights(weights.reshape(pooling.shape) * pooling.step, np.int16)
+        integers, step = quantize_weights(weights.reshape(pooling.shape) * pooling.step)
         products = graph.op("Mul", graph.reshape(codes, 1, -1), graph.cast(folded(integers), np.int32))
         total = graph.total(graph.cast(products, np.int64))
     else:
-        integers, step = quantize_weights(pooling.table(weights), np.int8)
+        # In int8, the rounding of a code that fills a flat block would add up to a visible error.
+        no_overflow = (2**31 - 1) // math.prod(pooling.shape)
+        integers, step = quantize_weights(pooling.table(weights), min(2**15 - 1, no_overflow))
         entries = graph.op("GatherElements", integers.ravel(), _bins(graph, codes, pooling))
         total = graph.total(graph.cast(entries, np.int32))
     return graph.op("Mul", graph.cast(total, np.float32), step)

@@ -20,7 +20,7 @@ from irisedge_training.recipe import Recipe
 
 KNOWN_ANSWERS = 4
 # The most that the graph's score may differ from the classifier's, in standard deviations of the scores.
-TOLERANCE = 0.05
+TOLERANCE = 0.02
 
 
 def build_graph(recipe: Recipe, banks: Sequence[IntegerBank], head: Head) -> onnx.ModelProto:

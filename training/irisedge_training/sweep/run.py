@@ -14,6 +14,7 @@ import numpy as np
 from irisedge.errors import IrisEdgeError
 from irisedge.limits import MEGABYTE
 from irisedge_training.bsif.banks import FixedBanks, fixed_banks
+from irisedge_training.capacity import check_capacity
 from irisedge_training.dataset.labels import Labels
 from irisedge_training.dataset.load import Dataset, request_for
 from irisedge_training.dataset.splits import Split, eyes_apart, random_splits, require_subjects
@@ -64,6 +65,8 @@ def run_sweep(labels: Labels, recipes: Sequence[Recipe], protocol: Protocol, res
     """The recipes must agree on circles and augmentation, since they share one set of crops."""
     crops = tuple(dict.fromkeys(crop for recipe in recipes for crop in recipe.crops))
     request = replace(request_for(recipes[0], len(labels.rows), protocol.seed, baselines=True), crops=crops)
+    for recipe in recipes:
+        check_capacity(recipe, request, len(labels.rows))
     dataset, dataset_key = resources.cache.dataset(labels, request)
     splits = [protocol.splits(dataset, recipe) for recipe in recipes]
     banks = [fixed_banks(recipe.views) for recipe in tracked(recipes, len(recipes), "Learning filters")]

@@ -1,0 +1,82 @@
+"""The accuracy figures of docs/recipes.md that `irisedge papers` does not print."""
+
+from yardsticks import DATA  # isort: skip
+
+import numpy as np
+
+from irisedge.model.graph import SCORE, Graph
+from irisedge.model.predictor import Predictor
+from irisedge_training.bsif.banks import fixed_banks
+from irisedge_training.bsif.filters import natural_bank
+from irisedge_training.catalogue import RECIPES, changed
+from irisedge_training.dataset.labels import Labels
+from irisedge_training.dataset.load import load, request_for
+from irisedge_training.dataset.splits import random_splits
+from irisedge_training.evaluation.end_to_end import evaluate
+from irisedge_training.evaluation.figures import figures_of
+from irisedge_training.evaluation.outcomes import Outcomes
+from irisedge_training.evaluation.study import Study
+from irisedge_training.export.model_file import build_graph
+from irisedge_training.parallel import working
+from irisedge_training.train import EXACT, Identity, train
+
+LONDON, CANADA = (Labels.read([DATA / name / "manifest.csv"]) for name in ("london", "canada"))
+IDENTITY = Identity("benchmark", "visible")
+KERNELS = [
+    RECIPES["tapia-mbsif"],
+    RECIPES["tapia-mbsif-h"],
+    changed(RECIPES["bobeldyk-iris-only"], classifier="quadratic-svm"),
+]
+
+
+def show(label, outcomes, labels=LONDON):
+    one = figures_of(outcomes, labels, "")
+    print(
+        f"{label:52}{one.accuracy!s:>24}{one.person_accuracy.value:8.1%}{one.auc:7.3f}{one.calibration_error:7.3f}"
+        f"{one.answered:9.1%}{one.answered_accuracy:8.1%}{one.accuracy_with_abstentions_wrong:8.1%}",
+        flush=True,
+    )
+
+
+def study_of(recipe):
+    return Study(
+        load(LONDON, request_for(recipe, len(LONDON.rows), 0, False)), recipe, fixed_banks(recipe.views)
+    )
+
+
+def through_graphs(study, splits):
+    """Each split's test images, scored by that split's exported graph."""
+    [batch] = study.batches(splits)
+    for split, fit in zip(splits, study.fit(batch.learner, splits), strict=True):
+        graph = Graph(build_graph(study.recipe, batch.banks, batch.learner.head(fit.job)).SerializeToString())
+        inputs = (
+            {crop.name: study.dataset.crops[crop][image, 0] for crop in study.recipe.inputs}
+            for image in split.test
+        )
+        scores = np.where(fit.outcomes.scored, [graph.run(one, SCORE) for one in inputs], np.nan)
+        yield Outcomes.of_scores(split.test, split.trial, scores, fit.calibration)
+
+
+def main():
+    print(f"{'':52}{'an image':>24}{'person':>8}{'AUC':>7}{'ECE':>7}{'answered':>9}{'right':>8}{'of all':>8}")
+    for name in ("default", "bobeldyk-ocular"):
+        study = study_of(recipe := RECIPES[name])
+        trained = train(study, IDENTITY)
+        show(f"{name}, london", trained.outcomes)
+        show("  -> canada, end to end", evaluate(Predictor.from_bytes(trained.model), CANADA).located, CANADA)
+        many = random_splits(LONDON, LONDON.everything, recipe.train_share, 20, seed=1)
+        show("  20 other splits, integer graphs", Outcomes.joined(through_graphs(study, many)))
+        floats = {key: natural_bank(*key[1:]) for key in study.banks}
+        show(
+            "  the same, float filters and weights",
+            Outcomes.joined(Study(study.dataset, recipe, floats).outcomes(many)),
+        )
+    for recipe in KERNELS:
+        trained = train(study_of(changed(recipe, splits=5)), IDENTITY)
+        show(f"{recipe.name}, {recipe.classifier}, exact", trained.compared[EXACT])
+        show(f"  as exported, {len(trained.model) / 1e6:.1f} MB", trained.outcomes)
+
+
+if __name__ == "__main__":
+    with working():
+        main()

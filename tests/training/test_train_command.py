@@ -1,0 +1,177 @@
+import shutil
+
+import cv2
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+from irisedge import IrisEdgeError, Predictor
+from support.models import drawn_subject, read_rows, simulated_manifest, write_rows
+from support.processes import irisedge
+
+FUSED = """
+extends = "default"
+splits = 1
+augmentation.copies = 3
+
+[[views]]
+region = "periocular"
+scale = 0.1
+filters = "eyes"
+size = 7
+bits = 6
+features = "soft-blocks"
+
+[[views]]
+region = "normalized-masked"
+size = 5
+bits = 5
+block = 10
+padding = ["reflect", "wrap"]
+
+[[views]]
+region = "normalized-masked"
+filters = "bank.mat"
+size = 3
+bits = 5
+features = "histogram"
+"""
+
+
+def test_a_trained_model_finds_the_planted_signal_in_other_people(train, command, second, tmp_path):
+    validation = train().json
+    evaluation = command("evaluate", tmp_path / "model.onnx", second, "--json").json
+    assert validation["accuracy"] > 0.85
+    assert evaluation["accuracy"] > 0.85
+    assert evaluation["id"] == validation["id"]
+
+
+def test_the_model_runs_in_plain_onnxruntime(train, tmp_path):
+    train()
+    predictor, (frame, eye) = Predictor.load(tmp_path / "model.onnx"), drawn_subject(30)[0]
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    [probability] = session.run(["probability_female"], predictor.inputs(frame, eye))
+    assert probability.item() == pytest.approx(predictor.assess(frame, eye).probability_female, abs=1e-5)
+
+
+def test_regions_and_filters_fuse_into_the_same_bytes_on_any_number_of_cores(command, manifest, tmp_path):
+    (tmp_path / "fused.toml").write_text(FUSED)
+    command("filters", manifest.parent, "--size", 3, "--bits", 5, "--out", tmp_path / "bank.mat")
+    options = ("train", manifest, "--recipe", tmp_path / "fused.toml", "--name", "fused", "--out")
+    command(*options, tmp_path / "a.onnx", "--jobs", 1)
+    assert irisedge(*options, tmp_path / "b.onnx", "--jobs", 3).returncode == 0
+    command(*options, tmp_path / "c.onnx", "--seed", 1)
+    a, b, c = ((tmp_path / f"{name}.onnx").read_bytes() for name in "abc")
+    assert a == b != c
+    assert str(tmp_path).encode() not in a
+    assert [put.name for put in onnx.load_from_string(a).graph.input] == [
+        "periocular@0.1",
+        "normalized-masked@1",
+    ]
+
+
+def test_a_manifest_without_circles_is_located(train, tmp_path):
+    figures = train(on=simulated_manifest(tmp_path / "bare", circles=False)).json
+    assert "located circles" in figures["method"]
+    assert figures["accuracy"] > 0.8
+
+
+def test_the_spectrum_follows_the_images_colour_unless_it_is_given(train, manifest, tmp_path):
+    grey = train()
+    assert grey.json["spectrum"] == "nir"
+    assert "--spectrum" in grey.err
+    assert train("--spectrum", "simulated").json["spectrum"] == "simulated"
+    for path in shutil.copytree(manifest.parent, tmp_path / "colour").glob("*.png"):
+        cv2.imwrite(str(path), (cv2.imread(str(path)) * [0.6, 0.8, 1]).astype(np.uint8))
+    assert train(on=tmp_path / "colour" / "manifest.csv").json["spectrum"] == "visible"
+
+
+def test_an_unreadable_image_is_named_and_the_rest_are_trained_on(train, manifest, tmp_path):
+    rows = read_rows(manifest)
+    (tmp_path / "corrupt.png").write_text("no picture")
+    rows[0]["path"], rows[2]["path"] = "corrupt.png", "missing.png"
+    printed = train(on=write_rows(tmp_path / "list.csv", rows))
+    assert (printed.status, printed.json["unscored"]) == (1, {"unreadable": 2})
+    assert "corrupt.png: " in printed.err
+    assert "missing.png: No such file" in printed.err
+    assert Predictor.load(tmp_path / "model.onnx").card.trained_on.images == len(rows) - 2
+
+
+def test_a_duplicate_image_under_another_subject_is_refused_by_name(train, manifest, tmp_path):
+    rows = read_rows(manifest)
+    cv2.imwrite(str(tmp_path / "copy.bmp"), cv2.imread(rows[0]["path"]))
+    rows[5]["path"] = "copy.bmp"
+    with pytest.raises(
+        IrisEdgeError, match=r"line 7: .*copy.bmp \(subject 's2'\) is the same image as .*000-left"
+    ):
+        train(on=write_rows(tmp_path / "list.csv", rows))
+
+
+def test_a_subject_with_another_sex_in_a_second_manifest_is_refused(train, manifest, tmp_path):
+    other = write_rows(tmp_path / "other.csv", [read_rows(manifest)[0] | {"sex": "female"}])
+    with pytest.raises(
+        IrisEdgeError, match=r"subject 's0' is female here, but male in .*manifest.csv, line 2"
+    ):
+        train(other)
+
+
+def test_too_few_subjects_are_refused(train, manifest, tmp_path):
+    with pytest.raises(IrisEdgeError, match=r"few\.csv: too few subjects: 4 women and 5 men"):
+        train(on=write_rows(tmp_path / "few.csv", read_rows(manifest)[:18]))
+
+
+def test_the_fewest_subjects_allowed_are_enough(train, manifest, tmp_path):
+    assert train(on=write_rows(tmp_path / "few.csv", read_rows(manifest)[:20:2])).status == 0
+
+
+def test_numeric_labels_need_their_mapping_and_then_give_the_same_figures(train, manifest, tmp_path):
+    rows = [row | {"sex": int(row["sex"] == "male")} for row in read_rows(manifest)]
+    numeric = write_rows(tmp_path / "numeric.csv", rows)
+    with pytest.raises(IrisEdgeError, match="--sex-labels"):
+        train(on=numeric)
+    assert train("--sex-labels", "0=female,1=male", on=numeric).json == train().json
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (("--out", "/no/such/model.onnx"), "/no/such is not a folder"),
+        (("--out", "."), "not a regular file"),
+        (("--recipe", "bobeldyk"), "not a recipe.*bobeldyk-ocular"),
+        (("--classifier", "svm"), "classifier: Input should be 'linear-svm'"),
+        (("--target-accuracy", 95), "between 0.5 and 1"),
+        (("--by", "age"), "--by age: .* has only subject, sex, eye, site"),
+        (("--name", ""), "--name"),
+    ],
+)
+def test_a_bad_option_is_refused(train, options, cause):
+    with pytest.raises(IrisEdgeError, match=cause):
+        train(*options)
+
+
+def test_an_output_never_replaces_an_input(train, manifest):
+    with pytest.raises(IrisEdgeError, match="already uses that file"):
+        train("--report", manifest)
+
+
+def test_a_failure_is_one_line_and_a_status(tmp_path):
+    result = irisedge("train", tmp_path / "gone.csv", "--out", tmp_path / "model.onnx")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert result.stderr == f"irisedge: {tmp_path}/gone.csv: No such file or directory\n"
+
+
+@pytest.mark.parametrize(
+    ("recipe", "cause"),
+    [
+        ('extends = "tapia-mbsif"', "rbf-svm takes at most 10,000 images"),
+        ('extends = "bobeldyk-ocular"\nclassifier = "adaboost"', "adaboost takes at most 100,000,000 values"),
+        ("[[views]]\nscale = 4\n" * 16, "needs [0-9,.]+ GB for 30,000 images"),
+    ],
+    ids=["kernel", "trees", "memory"],
+)
+def test_work_that_could_not_finish_is_refused_before_any_image_is_read(train, tmp_path, recipe, cause):
+    rows = [{"path": "gone.png", "subject": number, "sex": "FM"[number % 2]} for number in range(30_000)]
+    (tmp_path / "large.toml").write_text(recipe)
+    with pytest.raises(IrisEdgeError, match=cause):
+        train("--recipe", tmp_path / "large.toml", on=write_rows(tmp_path / "list.csv", rows))
