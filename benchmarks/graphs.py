@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from rich.console import Console
 from rich.table import Table
+from scipy.special import expit
 
 from irisedge.model.graph import SCORE, Graph, pattern
 from irisedge.simulator import draw_eye, random_person
@@ -18,31 +19,33 @@ from irisedge_training.bsif.filters import natural_bank, quantize
 from irisedge_training.bsif.pooling import CodeImage
 from irisedge_training.catalogue import RECIPES
 from irisedge_training.classifiers.linear import LinearHead
+from irisedge_training.classifiers.per_eye import STEEPNESS, PerEyeHead
 from irisedge_training.export.model_file import build_graph
 
 
 def in_opencv(view, bank, weights):
-    """As the yardstick does it: `filter2D`, then one `bincount` and one dot product."""
+    """As the yardstick does it: `filter2D`, then one `bincount`, and a dot product for each SVM."""
     pooling = view.pooling
     if isinstance(pooling, CodeImage):
         by_pixel = (weights * pooling.step).astype(np.float32)
-        return lambda crop: encode(crop, bank, view.padding).ravel().astype(np.float32) @ by_pixel
-    table = pooling.table(weights).astype(np.float32)
+        return lambda crop: by_pixel @ encode(crop, bank, view.padding).ravel().astype(np.float32)
+    tables = np.array([pooling.table(row).ravel() for row in weights], np.float32)
     y, x = np.indices(pooling.shape) // pooling.cell
-    first_bins = (y * table.shape[1] + x) << view.bits
+    first_bins = (y * (x.max() + 1) + x) << view.bits
 
-    def score(crop):
+    def scores(crop):
         bins = first_bins + encode(crop, bank, view.padding)
-        return np.bincount(bins.ravel(), minlength=table.size).astype(np.float32) @ table.ravel()
+        return tables @ np.bincount(bins.ravel(), minlength=tables.shape[1]).astype(np.float32)
 
-    return score
+    return scores
 
 
 def measure(recipe, frame, eye):
-    rng = np.random.default_rng(0)
+    rng, per_eye = np.random.default_rng(0), recipe.classifier == "per-eye-svm"
     banks = [quantize(natural_bank(view.size, view.bits)) for view in recipe.views]
-    weights = [rng.normal(size=view.pooling.width) for view in recipe.views]
-    graph = Graph(build_graph(recipe, banks, LinearHead(np.concatenate(weights), 0.0)).SerializeToString())
+    weights = [rng.normal(size=(3 if per_eye else 1, view.pooling.width)) for view in recipe.views]
+    head = PerEyeHead(np.hstack(weights), np.zeros(3)) if per_eye else LinearHead(np.hstack(weights)[0], 0.0)
+    graph = Graph(build_graph(recipe, banks, head).SerializeToString())
     plain = [
         (view.crop.name, in_opencv(view, *its))
         for view, *its in zip(recipe.views, banks, weights, strict=True)
@@ -53,7 +56,8 @@ def measure(recipe, frame, eye):
         return graph.run(inputs, SCORE)
 
     def theirs():
-        return sum(score(inputs[name]) for name, score in plain)
+        scores = sum(score(inputs[name]) for name, score in plain)
+        return scores[2] + expit(STEEPNESS * scores[0]) * (scores[1] - scores[2]) if per_eye else scores[0]
 
     assert abs(ours() - theirs()) < 0.01 * max(abs(theirs()), 1), f"{recipe.name}: the two sides disagree"
     return [in_yardsticks(work) for work in (ours, theirs, lambda: cut(frame, eye, recipe.inputs))]
@@ -64,7 +68,7 @@ def main():
     rng = np.random.default_rng(0)
     frame, eye = draw_eye(random_person(rng), rng)
     table = Table("recipe", "graph", "OpenCV and NumPy", "times as fast", "crop of a 640x480 frame", box=None)
-    table.title = "Yardsticks on one thread, with a linear SVM"
+    table.title = "Yardsticks on one thread, with linear SVMs"
     for name, recipe in RECIPES.items():
         ours, theirs, crop = measure(recipe, frame, eye)
         table.add_row(name, f"{ours:.3f}", f"{theirs:.3f}", f"{theirs / ours:.1f}", f"{crop:.3f}")

@@ -7,6 +7,7 @@ from irisedge_training.bsif.features import Features
 from irisedge_training.bsif.pooling import CodeImage
 from irisedge_training.classifiers import kernel, linear, random_features
 from irisedge_training.classifiers.learner import Job
+from irisedge_training.classifiers.per_eye import PerEyeSvm
 
 FEMALE = np.arange(400) % 3 == 0
 CODES = (np.random.default_rng(0).integers(0, 26, (400, 4, 8)) + 4 * FEMALE[:, None, None]).astype(np.uint16)
@@ -73,3 +74,17 @@ def test_kernel_svms_are_exact_and_their_random_features_come_close(name, settin
 def test_the_random_maps_are_scikit_learns(ours, theirs):
     mapping, rows = ours(32, seed=3), STANDARD[:5]
     assert np.abs(mapping.lift(mapping.project(rows, slice(None))) - theirs.fit_transform(rows)).max() < 0.002
+
+
+def test_a_signal_that_is_opposite_in_the_two_eyes_needs_an_svm_for_each():
+    left = np.arange(400) % 2 == 0
+    codes = np.random.default_rng(0).integers(0, 12, (400, 4, 8)).astype(np.uint16)
+    codes[left, :2] += 12
+    codes[left == FEMALE, 2:] += 8
+    features, unnamed = Features([(CodeImage((4, 8), 5, 1), codes)], copies=1), np.zeros(400, bool)
+    named = np.arange(400) < 300  # At test, nobody says which eye it is.
+    [apart] = PerEyeSvm(features, FEMALE, left & named, ~left & named).scores([JOB])
+    [together] = linear.LinearSvm(features, FEMALE).scores([JOB])
+    assert np.mean(((apart > 0) == FEMALE)[300:]) > 0.95
+    assert np.mean(((together > 0) == FEMALE)[300:]) < 0.75
+    assert PerEyeSvm(features, FEMALE, left, unnamed).scores([JOB])[0] == pytest.approx(together, abs=1e-5)

@@ -175,3 +175,10 @@ def test_work_that_could_not_finish_is_refused_before_any_image_is_read(train, t
     (tmp_path / "large.toml").write_text(recipe)
     with pytest.raises(IrisEdgeError, match=cause):
         train("--recipe", tmp_path / "large.toml", on=write_rows(tmp_path / "list.csv", rows))
+
+
+def test_without_an_eye_column_one_svm_serves_both_eyes_and_the_user_is_told(train, manifest, tmp_path):
+    bare = write_rows(tmp_path / "bare.csv", [row | {"eye": ""} for row in read_rows(manifest)])
+    printed = train("--classifier", "per-eye-svm", on=bare)
+    assert "With an eye column" in printed.err
+    assert printed.json["auc"] == train(on=bare).json["auc"]

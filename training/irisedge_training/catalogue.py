@@ -33,6 +33,7 @@ RECIPES = {
         Recipe(
             name="default",
             views=(_soft(0.15, 12, 1.0), _soft(0.075, 6, 0.6)),
+            classifier="per-eye-svm",
             augmentation=Augmentation(copies=8),
             circles="located",
         ),

@@ -11,6 +11,7 @@ from irisedge_training.bsif.pooling import CodeImage, Histograms, Pooling
 
 Classifier = Literal[
     "linear-svm",
+    "per-eye-svm",
     "quadratic-svm",
     "rbf-svm",
     "random-forest",
@@ -95,6 +96,9 @@ class Augmentation(Part):
     roll: float = Field(4.0, ge=0, le=30)  # the sigma of the head's tilt, in degrees
     localization: float = Field(0.05, ge=0, le=0.3)  # the sigma of the circle's error, in iris radii
     framing: float = Field(0.5, ge=0, le=1)  # the most that is cut from each side of the frame, in iris radii
+
+    def mirrors(self, copy: int) -> bool:
+        return self.mirror and copy % 2 == 1
 
 
 class Recipe(Part):

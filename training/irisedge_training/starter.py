@@ -36,7 +36,7 @@ def rebuild(data: Path) -> None:
         trained = train(
             Study(dataset, recipe, fixed_banks(recipe.views)), Identity(STARTER, "visible", NOTES)
         )
-    assert trained.model is not None, "a linear SVM can always be exported"
+    assert trained.model is not None, "linear SVMs can always be exported"
     print_lines(card_lines(write_model(STARTER_PATH, trained.model).card))
 
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 
-import cv2
 import numpy as np
 import scipy.io
 from numpy.lib.stride_tricks import sliding_window_view
@@ -77,10 +76,8 @@ def natural_bank(size: int, bits: int) -> Bank:
 
 
 def bundled_photographs() -> list[Frame]:
-    """The two photographs that ship in scikit-learn, halved to lose their JPEG blocks."""
     folder = files("sklearn.datasets.images")
-    frames = (read_image(str(folder / name)) for name in ("china.jpg", "flower.jpg"))
-    return [np.asarray(cv2.pyrDown(frame), np.uint8) for frame in frames]
+    return [read_image(str(folder / name)) for name in ("china.jpg", "flower.jpg")]
 
 
 def photographs_in(folder: Path) -> tuple[list[Frame], list[str]]:

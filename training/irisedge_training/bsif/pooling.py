@@ -20,7 +20,7 @@ Indices = NDArray[np.intp]
 Tile = tuple[slice, slice]
 
 WHOLE = (slice(None), slice(None))
-CELLS_A_SOFT_BLOCK = 3  # along each side
+CELLS_A_SOFT_BLOCK = 2  # along each side
 BINS_AT_ONCE = 1 << 17
 
 

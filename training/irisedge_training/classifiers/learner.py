@@ -7,12 +7,12 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from irisedge_training.bsif.pooling import Indices, Pooling
+from irisedge_training.bsif.pooling import Indices
 from irisedge_training.export.builder import Builder
+from irisedge_training.export.feature_graph import CodedViews
 
 Scores = NDArray[np.float64]  # higher for women, on the classifier's own scale
 Setting = Mapping[str, float]
-CodedViews = Sequence[tuple[Pooling, str]]  # with the graph's name for each view's codes
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ from sklearn.kernel_approximation import PolynomialCountSketch, RBFSampler
 from irisedge.limits import MODEL_BYTES
 from irisedge_training.bsif.pooling import Matrix
 from irisedge_training.classifiers.kernel import Kernel, KernelSvm
-from irisedge_training.classifiers.learner import CodedViews, Job, Scores
+from irisedge_training.classifiers.learner import Job, Scores
 from irisedge_training.classifiers.linear import solve
 from irisedge_training.export.builder import Builder
-from irisedge_training.export.feature_graph import all_features, quantize_weights
+from irisedge_training.export.feature_graph import CodedViews, all_features, quantize_weights
 from irisedge_training.parallel import spread
 
 FOURIER_FEATURES = 2048

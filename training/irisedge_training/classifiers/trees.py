@@ -11,10 +11,10 @@ from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
 from irisedge.errors import IrisEdgeError
 from irisedge_training.bsif.features import Features
 from irisedge_training.classifiers import boosting
-from irisedge_training.classifiers.learner import CodedViews, Job, Scores, Setting
+from irisedge_training.classifiers.learner import Job, Scores, Setting
 from irisedge_training.dataset.labels import Flags
 from irisedge_training.export.builder import Builder
-from irisedge_training.export.feature_graph import all_features
+from irisedge_training.export.feature_graph import CodedViews, all_features
 from irisedge_training.parallel import spread
 
 ROUNDS = 100

@@ -82,6 +82,8 @@ def train(
     )
     if spectrum is None and identity.spectrum == "nir":
         tell("The images are grey, so the card says nir. If they are not near-infrared, give --spectrum.")
+    if chosen.classifier == "per-eye-svm" and not any(row.eye for row in labels.rows):
+        tell("With an eye column (left or right) in the manifest, this recipe is usually more accurate.")
     if written is None:
         raise IrisEdgeError(
             f"{out}: not written: {chosen.classifier} on so many features is evaluation-only, since its "

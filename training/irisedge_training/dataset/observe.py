@@ -70,7 +70,7 @@ def observe(row: Row, request: Request) -> tuple[Observation, list[list[Frame]]]
         scale = max(crop.scale for crop in request.crops)
         source = working_copy(frame, eye, scale)
         for copy in range(1, how.copies):
-            copies.append(cut(*varied(*source, scale, how, how.mirror and copy % 2 == 1, rng), request.crops))
+            copies.append(cut(*varied(*source, scale, how, how.mirrors(copy), rng), request.crops))
     brightness, mask = confounders(frame, eye) if request.baselines else (None, None)
     return Observation(digest, None, reason, measure(frame, eye), brightness, mask), copies
 

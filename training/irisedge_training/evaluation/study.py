@@ -76,9 +76,7 @@ class Study:
             for view, bank in zip(views, banks, strict=True)
         ]
         features = Features(coded, dataset.copies)
-        return Batch(
-            splits, banks, learner_for(self.recipe.classifier, features, dataset.labels.female, self.seed)
-        )
+        return Batch(splits, banks, learner_for(self.recipe, features, dataset.labels, self.seed))
 
     def fit(self, learner: Learner, splits: Sequence[Split]) -> list[Fit]:
         trainings = [self.dataset.usable_among(split.train) for split in splits]

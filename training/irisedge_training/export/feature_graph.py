@@ -1,7 +1,7 @@
 """From a view's codes to its features, or straight to its share of a linear score."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,9 @@ from irisedge_training.bsif.pooling import CodeImage, Histograms, Pooling
 from irisedge_training.export.builder import Builder
 from irisedge_training.export.code_graph import COLUMNS, ROWS, folded
 
+CodedViews = Sequence[tuple[Pooling, str]]  # with the graph's name for each view's codes
+Weights = NDArray[np.float64]
+
 
 def quantize_weights(weights: NDArray[Any], largest: int = 2**15 - 1) -> tuple[NDArray[Any], np.float32]:
     """Integers up to `largest`, and the size of their step."""
@@ -18,22 +21,31 @@ def quantize_weights(weights: NDArray[Any], largest: int = 2**15 - 1) -> tuple[N
     return np.rint(weights / step).astype(np.min_scalar_type(-largest)), step
 
 
-def linear_score(graph: Builder, codes: str, pooling: Pooling, weights: NDArray[np.float64]) -> str:
-    """`weights @ features`, summed in integers, without ever making the features."""
-    if isinstance(pooling, CodeImage):
-        integers, step = quantize_weights(weights.reshape(pooling.shape) * pooling.step)
-        products = graph.op("Mul", graph.reshape(codes, 1, -1), graph.cast(folded(integers), np.int32))
-        total = graph.total(graph.cast(products, np.int64))
-    else:
-        # In int8, the rounding of a code that fills a flat block would add up to a visible error.
-        no_overflow = (2**31 - 1) // math.prod(pooling.shape)
-        integers, step = quantize_weights(pooling.table(weights), min(2**15 - 1, no_overflow))
-        entries = graph.op("GatherElements", integers.ravel(), _bins(graph, codes, pooling))
-        total = graph.total(graph.cast(entries, np.int32))
-    return graph.op("Mul", graph.cast(total, np.float32), step)
+def linear_scores(graph: Builder, views: CodedViews, weights: Weights, biases: Weights) -> list[str]:
+    """`weights @ features + biases`, summed in integers, without ever making the features."""
+    by_view = np.split(weights, np.cumsum([pooling.width for pooling, _ in views])[:-1], axis=1)
+    shares = [
+        list(_shares(graph, codes, pooling, its))
+        for (pooling, codes), its in zip(views, by_view, strict=True)
+    ]
+    return [graph.op("Sum", *parts, np.float32(bias)) for *parts, bias in zip(*shares, biases, strict=True)]
 
 
-def all_features(graph: Builder, views: Sequence[tuple[Pooling, str]]) -> str:
+def _shares(graph: Builder, codes: str, pooling: Pooling, weights: Weights) -> Iterator[str]:
+    indices = graph.reshape(codes, 1, -1) if isinstance(pooling, CodeImage) else _bins(graph, codes, pooling)
+    for row in weights:
+        if isinstance(pooling, CodeImage):
+            integers, step = quantize_weights(row.reshape(pooling.shape) * pooling.step)
+            terms = graph.cast(graph.op("Mul", indices, graph.cast(folded(integers), np.int32)), np.int64)
+        else:
+            # In int8, the rounding of a code that fills a flat block would add up to a visible error.
+            no_overflow = (2**31 - 1) // math.prod(pooling.shape)
+            integers, step = quantize_weights(pooling.table(row), min(2**15 - 1, no_overflow))
+            terms = graph.cast(graph.op("GatherElements", integers.ravel(), indices), np.int32)
+        yield graph.op("Mul", graph.cast(graph.total(terms), np.float32), step)
+
+
+def all_features(graph: Builder, views: CodedViews) -> str:
     """The features as floats, shaped [1, width], for a classifier that is not linear."""
     return graph.op("Concat", *(_features(graph, codes, pooling) for pooling, codes in views), axis=1)
 
