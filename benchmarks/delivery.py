@@ -29,7 +29,7 @@ def latency(folder, broker):
     eye, room, handed = drawn_frame(), cv2.resize(empty(), (640, 480)), []
 
     def camera():
-        for number, frame in enumerate(([eye] * 5 + [room] * 4) * VISITS):
+        for number, frame in enumerate(([eye] * 5 + [room] * 5) * VISITS):
             time.sleep(0.01)
             handed.append((time.time(), time.monotonic()))
             yield frame, number / 5

@@ -88,6 +88,7 @@ def test_too_many_pixels_are_refused_from_the_header(tmp_path):
         (np.zeros((5, 5, 7), np.uint8), "rows x columns"),
         (np.zeros((5, 5), np.float32), "uint8 or uint16"),
         (np.broadcast_to(np.uint8(0), (7000, 7000)), "over the limit"),
+        (np.zeros((20, 40_000), np.uint8), "32,000 a side"),
     ],
 )
 def test_a_bad_array_is_named(image, cause):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irisedge.errors import IrisEdgeError
-from irisedge.limits import IMAGE_PIXELS
+from irisedge.limits import IMAGE_PIXELS, IMAGE_SIDE_PIXELS
 from irisedge.vision.geometry import Frame
 
 SENSOR_DEPTHS = (8, 10, 12, 14, 16)
@@ -31,6 +31,8 @@ def to_grey(image: NDArray[Any], depth: int | None = None) -> Frame:
     height, width = image.shape[:2]
     if height * width > IMAGE_PIXELS:
         raise IrisEdgeError(f"{width}x{height} pixels is over the limit of {IMAGE_PIXELS:,}")
+    if max(height, width) > IMAGE_SIDE_PIXELS:
+        raise IrisEdgeError(f"{width}x{height} pixels is over the limit of {IMAGE_SIDE_PIXELS:,} a side")
 
     plane: NDArray[Any] = cv2.extractChannel(image, PLANE_BY_CHANNELS[channels]) if image.ndim == 3 else image
     if plane.dtype == np.uint8:
