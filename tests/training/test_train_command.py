@@ -182,3 +182,18 @@ def test_without_an_eye_column_one_svm_serves_both_eyes_and_the_user_is_told(tra
     printed = train("--classifier", "per-eye-svm", on=bare)
     assert "With an eye column" in printed.err
     assert printed.json["auc"] == train(on=bare).json["auc"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ({"iris_r": 1e9}, "the iris circle on line 2 does not suit a 160x120 image"),
+        ({"iris_x": -1e30}, "the iris circle on line 2 does not suit"),
+        ({"pupil_x": 80, "pupil_y": 66, "pupil_r": 40}, "the pupil on line 2 is not inside the iris"),
+    ],
+)
+def test_an_impossible_circle_is_named_and_the_rest_are_trained_on(train, manifest, tmp_path, cells, cause):
+    first, *rest = read_rows(manifest)
+    printed = train(on=write_rows(tmp_path / "list.csv", [first | cells, *rest]))
+    assert (printed.status, printed.json["unscored"]) == (1, {"unreadable": 1})
+    assert f"000-left.png: {cause}" in printed.err

@@ -3,7 +3,9 @@
 Each piece of work runs on one thread from start to end, and results are combined in the order of the pieces.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
@@ -42,8 +44,20 @@ def working(jobs: int | None = None, show_progress: bool = False) -> Iterator[No
 
 def spread(work: Callable[[Item], Result], items: Sequence[Item], label: str) -> Iterator[Result]:
     """`map`, on threads: NumPy, OpenCV and libsvm all let go of the interpreter's lock."""
-    pool = joblib.Parallel(_threads.get(), backend="threading", return_as="generator")
-    return tracked(pool(map(joblib.delayed(work), items)), len(items), label)
+    threads = _threads.get()
+    return tracked(map(work, items) if threads == 1 else _in_threads(work, items, threads), len(items), label)
+
+
+def _in_threads(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> Iterator[Result]:
+    """Only a few items run ahead of their reader, so results cannot pile up, and Ctrl-C is prompt."""
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def tracked(results: Iterable[Result], count: int, label: str) -> Iterator[Result]:

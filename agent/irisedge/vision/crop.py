@@ -128,7 +128,8 @@ class _Pyramid:
 
         (x, y), (rows, columns) = crop.centre, crop.shape
         to_source = [[step, 0, self.iris.x / shrink - x * step], [0, step, self.iris.y / shrink - y * step]]
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        # Enlarged far, linear interpolation leaves creases between the camera's pixels, which filters read.
+        flags = (cv2.INTER_CUBIC if step < 0.6 else cv2.INTER_LINEAR) | cv2.WARP_INVERSE_MAP
         warped = cv2.warpAffine(
             source, np.array(to_source), (columns, rows), None, flags, cv2.BORDER_REPLICATE
         )

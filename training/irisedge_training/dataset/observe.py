@@ -1,7 +1,6 @@
 """What is taken from one row of a manifest: its eye, found and cropped by the agent's own code."""
 
 import hashlib
-import math
 from dataclasses import dataclass, field
 
 import cv2
@@ -13,7 +12,7 @@ from irisedge.manifest import Row
 from irisedge.sources.images import read_images
 from irisedge.vision.crop import Crop, cut, fits
 from irisedge.vision.finder import eye_at, search
-from irisedge.vision.geometry import Circle, Eye, Frame
+from irisedge.vision.geometry import Circle, Eye, Frame, distance
 from irisedge.vision.quality import Quality, measure
 from irisedge.vision.rubber_sheet import unwrap
 from irisedge_training.dataset.augment import varied, working_copy
@@ -45,7 +44,15 @@ class Observation:
 def read_row(row: Row) -> Frame:
     """Of a record that holds both eyes, the one that the row names."""
     images = read_images(row.path)
-    return next((image for image in images if row.eye and image.side == row.eye), images[0]).frame
+    frame = next((image for image in images if row.eye and image.side == row.eye), images[0]).frame
+    iris, pupil, (height, width) = row.iris, row.pupil, frame.shape
+    if iris and not (0 <= iris.x <= width and 0 <= iris.y <= height and 2 <= iris.r <= max(height, width)):
+        raise IrisEdgeError(
+            f"{row.path}: the iris circle on line {row.line} does not suit a {width}x{height} image"
+        )
+    if iris and pupil and max(pupil.r, distance(pupil, iris)) >= iris.r:
+        raise IrisEdgeError(f"{row.path}: the pupil on line {row.line} is not inside the iris")
+    return frame
 
 
 def digest_of(frame: Frame) -> str:
@@ -98,5 +105,4 @@ def _choose_eye(frame: Frame, row: Row, located: bool) -> tuple[Eye | None, Reas
 
 
 def _same_iris(found: Circle, given: Circle) -> bool:
-    apart = math.hypot(found.x - given.x, found.y - given.y)
-    return max(apart, abs(found.r - given.r)) < SAME_IRIS * given.r
+    return max(distance(found, given), abs(found.r - given.r)) < SAME_IRIS * given.r
