@@ -7,6 +7,7 @@ from irisedge_training.catalogue import RECIPES, load_recipe
 from irisedge_training.classifiers import trees
 from irisedge_training.export.model_file import TOLERANCE
 from irisedge_training.recipe import Classifier
+from support.data import ROOT
 from support.models import drawn_subject
 
 
@@ -69,3 +70,9 @@ def test_a_bad_recipe_is_refused_with_its_file_and_field(train, tmp_path, text, 
     (path := tmp_path / "mine.toml").write_text(text)
     with pytest.raises(IrisEdgeError, match=f"mine.toml: .*{cause}" if cause else "gone.mat: No such file"):
         train("--recipe", path)
+
+
+def test_the_documented_recipe_trains(train, tmp_path):
+    example = (ROOT / "docs/recipes.md").read_text().partition("```toml")[2].partition("```")[0]
+    (tmp_path / "mine.toml").write_text(example)
+    assert train("--recipe", tmp_path / "mine.toml", "--splits", 1).json["auc"] > 0.9
