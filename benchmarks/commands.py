@@ -40,14 +40,14 @@ def run_to_subscriber(folder, broker, captures, count):
                 peak = max(peak, psutil.Process(kiosk.process.pid).memory_info().rss)
                 time.sleep(0.02)
         wait_for(lambda: len(subscriber.received) == count)
-        return time.perf_counter() - started, peak / 1e6
+        return time.perf_counter() - started, peak / 2**20
 
 
 def main():
     print(f"irisedge --help: {statistics.median(seconds('--help') for _ in range(9)):.2f} s")
     with scratch() as folder, Broker(folder / "broker") as broker:
         print(f"Start to ready: {statistics.median(start_to_ready(folder, broker) for _ in range(9)):.2f} s")
-        print(f"{'PNG files':20}{'predict s':>10}{'run s':>8}{'run MB':>8}")
+        print(f"{'PNG files':20}{'predict s':>10}{'run s':>8}{'run MiB':>8}")
         cases = [
             ((640, 480), 1),
             ((640, 480), 100),

@@ -62,12 +62,14 @@ def backlog(folder, broker, payload):
             write_captures(captures, 1, first=live)
             live += 1
             time.sleep(0.2)
-            memory.append(psutil.Process(kiosk.process.pid).memory_info().rss / 1e6)
+            memory.append(psutil.Process(kiosk.process.pid).memory_info().rss / 2**20)
         waiting = len(list(captures.iterdir()))
         wait_for(lambda: len(subscriber.received) == BACKLOG + live)
     took_s = subscriber.received[BACKLOG - 1].timestamp - subscriber.received[0].timestamp
     print(f"Backlog of {BACKLOG:,}: {BACKLOG / took_s:,.0f} a second")
-    print(f"  Memory after a tenth of it: {memory[len(memory) // 10]:.0f} MB; at most: {max(memory):.0f} MB")
+    print(
+        f"  Memory after a tenth of it: {memory[len(memory) // 10]:.0f} MiB; at most: {max(memory):.0f} MiB"
+    )
     print(f"  Live visits recorded meanwhile: {live - waiting} of {live}; all delivered after it")
 
 

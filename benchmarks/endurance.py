@@ -48,7 +48,7 @@ def main():
         command = [sys.executable, "-c", AGENT, broker.url, folder, str(FRAMES // SWAPS)]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as agent:
             heard.wait("model")
-            print(f"{'Frames':>8}{'Swaps':>7}{'Visits':>8}{'MB':>7}")
+            print(f"{'Frames':>8}{'Swaps':>7}{'Visits':>8}{'MiB':>7}")
             for swap in range(1, SWAPS + 1):
                 agent.stdin.write(b"\n")
                 model = write_model(folder / f"model-{swap}.onnx")
@@ -66,7 +66,7 @@ def main():
                 assert irisedge(*push, *broker.flags).returncode == 0
                 agent.stdout.readline()
                 if swap in (1, 5) or swap % 10 == 0:
-                    megabytes = psutil.Process(agent.pid).memory_info().rss / 1e6
+                    megabytes = psutil.Process(agent.pid).memory_info().rss / 2**20
                     visits = len(heard.messages("prediction"))
                     print(f"{swap * FRAMES // SWAPS:8,}{swap:7}{visits:8,}{megabytes:7.1f}", flush=True)
 

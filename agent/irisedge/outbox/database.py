@@ -59,6 +59,7 @@ def connect(path: Path) -> sqlite3.Connection:
     try:
         # Exclusive locking needs no shared-memory file, so the outbox still opens on a full disk.
         database.execute("PRAGMA locking_mode = EXCLUSIVE")
+        database.execute("PRAGMA cache_size = -256")  # KiB; a queue is read once, from its ends
         (found,) = database.execute("PRAGMA user_version").fetchone()
         if found > FORMAT:
             raise SettingsError(f"{path}: format {found} is from a newer irisedge; this one reads {FORMAT}")
