@@ -12,6 +12,7 @@ from score_localization import is_hit
 from irisedge import locate, read_image
 from irisedge.simulator import draw_eye, random_person
 from irisedge.vision.geometry import Circle, distance
+from irisedge.vision.mask import usable_mask
 from irisedge_training.localizer.photographed import circle_in, is_held_out, read_rows, rescaled
 
 SETS = ("iris-cameras", "canada", "london", "itmo", "mrgaze")
@@ -93,6 +94,17 @@ def real_images():
     print("Misses whose iris lies on a stronger edge than the label's:", ", ".join(notes))
 
 
+def masks():
+    overlaps = []
+    for row in read_rows(DATA / "itmo/manifest.csv"):
+        image, truth = read_image(DATA / "itmo" / row["path"]), read_image(DATA / "itmo" / row["mask"]) > 0
+        found = np.zeros_like(truth)
+        for eye in locate(image).eyes:
+            found |= usable_mask(image, eye)
+        overlaps.append((found & truth).sum() / (found | truth).sum())
+    print(f"The mask's mean intersection over union with itmo's: {np.mean(overlaps):.3f}")
+
+
 def drawn_eyes():
     print(
         f"\n{'Drawn eyes, radius':<20}{'Hits, %':>8}  Median error, px: centre and radius of iris, of pupil"
@@ -115,4 +127,5 @@ def drawn_eyes():
 if __name__ == "__main__":
     cv2.setNumThreads(1)
     real_images()
+    masks()
     drawn_eyes()

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,12 +16,6 @@ LEAST_LOGIT = -2.0  # lenient, since the refiner has the last word
 GUESSES_A_LEVEL = 4
 
 
-@dataclass(frozen=True, slots=True)
-class Guess:
-    iris: Circle
-    logit: float
-
-
 def shrink_factors(frame: Frame) -> list[float]:
     """Coarsest first. The finest shows an iris of radius 15 px, or a smaller one where that is cheap."""
     factor = min(4.0, max(2.0, math.sqrt(frame.size / (160 * 120))))
@@ -33,7 +26,7 @@ def shrink_factors(frame: Frame) -> list[float]:
     return factors[::-1]
 
 
-def guesses_at(frame: Frame, factor: float) -> Iterator[Guess]:
+def guesses_at(frame: Frame, factor: float) -> Iterator[Circle]:
     """Best first, for eyes both open and closed."""
     height, width = frame.shape
     level = shrunk(frame, (round(width / factor), round(height / factor)))
@@ -41,11 +34,10 @@ def guesses_at(frame: Frame, factor: float) -> Iterator[Guess]:
     logits = np.logaddexp(cells[0], cells[1] - 1)
     for _ in range(GUESSES_A_LEVEL):
         row, column = divmod(int(logits.argmax()), logits.shape[1])
-        logit = float(logits[row, column])
-        if logit < LEAST_LOGIT:
+        if logits[row, column] < LEAST_LOGIT:
             return
         across, down, log_radius = cells[2:, row, column].tolist()
         x = (column + 0.5 + across) * CELL * width / level.shape[1] - 0.5
         y = (row + 0.5 + down) * CELL * height / level.shape[0] - 0.5
-        yield Guess(Circle(x, y, math.exp(log_radius) * CELL * factor), logit)
+        yield Circle(x, y, math.exp(log_radius) * CELL * factor)
         logits[max(0, row - 1) : row + 2, max(0, column - 1) : column + 2] = -np.inf

@@ -30,10 +30,10 @@ def search(frame: Frame) -> Sighting:
         if found and not worth_searching(frame, factor, found):
             break
         for guess in guesses_at(frame, factor):
-            if any(r.open > SURE and overlap(guess.iris, r.eye.iris) for r in found):
+            if any(r.open > SURE and overlap(guess, r.eye.iris) for r in found):
                 continue
-            if reading := settle(frame, guess.iris):
-                closed |= reading.is_closed and guess.logit > -1
+            if reading := settle(frame, guess):
+                closed |= reading.is_surely_closed
                 if reading.is_open:
                     found = sorted([*found, reading], key=lambda r: -r.open)
     if not found:
@@ -75,7 +75,7 @@ def worth_searching(frame: Frame, factor: float, found: list[Reading]) -> bool:
     """Whether this level may hold a surer eye, or a second one that was too small for the last level."""
     radius = found[0].eye.iris.r
     room_for_two = len(found) == 1 and frame.shape[1] > 7 * radius
-    return found[0].open < SURE or (room_for_two and radius / factor < 0.85 * DETECTED_RADII[1])
+    return found[0].open < SURE or (room_for_two and radius / factor < 0.75 * DETECTED_RADII[1])
 
 
 def overlap(a: Circle, b: Circle) -> bool:

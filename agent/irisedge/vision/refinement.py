@@ -34,6 +34,11 @@ class Reading:
     def is_closed(self) -> bool:
         return self.open + self.closed > 0.9 and self.closed > 0.1
 
+    @property
+    def is_surely_closed(self) -> bool:
+        """Where no eye was known to be, any dark line is a little like one that is closed."""
+        return self.open + self.closed > 0.996 and self.closed > 0.1
+
 
 def sigmoid(logit: float) -> float:
     return 0.5 + 0.5 * math.tanh(logit / 2)
@@ -41,7 +46,7 @@ def sigmoid(logit: float) -> float:
 
 def read(frame: Frame, window: Circle) -> Reading:
     patch = square_around(frame, window, REACH, PATCH)
-    circles, logits, parts = networks.run("refiner", networks.refiner_input(patch))
+    circles, logits, opening = networks.run("refiner", networks.refiner_input(patch))
     iris, pupil = (
         Circle(window.x + x * window.r, window.y + y * window.r, r * window.r) for x, y, r in circles.tolist()
     )
@@ -50,7 +55,7 @@ def read(frame: Frame, window: Circle) -> Reading:
     darkest, brightest, *_ = cv2.minMaxLoc(patch)
     _, closed, is_open = (share / sum(odds) if brightest - darkest >= FLAT else 0.0 for share in odds)
     seen = pupil_shows > 0 and pupil.r > 0 and distance(iris, pupil) + pupil.r < iris.r
-    eye = Eye(iris, pupil if seen else None, is_open * sigmoid(hit), opening=Opening(window, parts[0]))
+    eye = Eye(iris, pupil if seen else None, is_open * sigmoid(hit), opening=Opening(window, opening))
     return Reading(eye, is_open, closed)
 
 

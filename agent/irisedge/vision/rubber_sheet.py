@@ -10,6 +10,12 @@ from numpy.typing import NDArray
 from irisedge.vision.geometry import Eye, Frame, pupil_or_usual
 from irisedge.vision.mask import usable_mask
 
+MOST_SAMPLES = 32
+
+
+def samples_for(pixels: float, cells: int) -> int:
+    return min(MOST_SAMPLES, max(1, math.ceil(pixels / cells)))
+
 
 def unwrap(frame: Frame, eye: Eye, rows: int = 20, columns: int = 240) -> tuple[Frame, NDArray[np.bool_]]:
     """The pixels, and which of them are usable.
@@ -18,8 +24,8 @@ def unwrap(frame: Frame, eye: Eye, rows: int = 20, columns: int = 240) -> tuple[
     Each cell is the mean of samples about a pixel apart, so fine texture does not alias.
     """
     iris, pupil = eye.iris, pupil_or_usual(eye)
-    fine_rows = rows * max(1, math.ceil((iris.r - pupil.r) / rows))
-    fine_columns = columns * max(1, round(math.tau * iris.r / columns))
+    fine_rows = rows * samples_for(iris.r - pupil.r, rows)
+    fine_columns = columns * samples_for(math.tau * iris.r, columns)
     outward = ((np.arange(fine_rows, dtype=np.float32) + 0.5) / fine_rows)[:, None]
     angle = (np.arange(fine_columns, dtype=np.float32) + 0.5) * (math.tau / fine_columns) - math.pi / columns
     radius = pupil.r + outward * (iris.r - pupil.r)
