@@ -6,8 +6,7 @@ import numpy as np
 
 from irisedge.model.graph import SCORE, Graph
 from irisedge.model.predictor import Predictor
-from irisedge_training.bsif.banks import fixed_banks
-from irisedge_training.bsif.filters import natural_bank
+from irisedge_training.bsif.banks import fixed_banks, float_bank
 from irisedge_training.catalogue import RECIPES, changed
 from irisedge_training.dataset.labels import Labels
 from irisedge_training.dataset.load import load, request_for
@@ -66,7 +65,7 @@ def main():
         show("  -> canada, end to end", evaluate(Predictor.from_bytes(trained.model), CANADA).located, CANADA)
         many = random_splits(LONDON, LONDON.everything, recipe.train_share, 20, seed=1)
         show("  20 other splits, integer graphs", Outcomes.joined(through_graphs(study, many)))
-        floats = {key: natural_bank(*key[1:]) for key in study.banks}
+        floats = {key: float_bank(*key) for key in study.banks}
         show(
             "  the same, float filters and weights",
             Outcomes.joined(Study(study.dataset, recipe, floats).outcomes(many)),

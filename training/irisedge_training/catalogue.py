@@ -9,14 +9,23 @@ from pydantic import ValidationError
 from irisedge.errors import IrisEdgeError, describe_invalid
 from irisedge.files import read_limited
 from irisedge.limits import CONFIG_BYTES
-from irisedge_training.recipe import EYES, NATURAL, Augmentation, Recipe, View
+from irisedge_training.recipe import EYES, NATURAL, SIMULATED, Augmentation, Recipe, View
 
 POLAR_BLOCK = 10
 
 
-def _soft(scale: float, block: int, weight: float, **changes: Any) -> View:
-    usual = {"region": "periocular", "size": 7, "bits": 8, "padding": ("replicate", "replicate")}
-    return View(**usual | changes, scale=scale, features="soft-blocks", block=block, weight=weight)
+def _soft(scale: float, block: int, weight: float) -> View:
+    return View(
+        region="periocular",
+        filters=SIMULATED,
+        size=7,
+        bits=8,
+        padding=("replicate", "replicate"),
+        scale=scale,
+        features="soft-blocks",
+        block=block,
+        weight=weight,
+    )
 
 
 def _tapia(name: str, **changes: Any) -> Recipe:
@@ -71,7 +80,7 @@ def load_recipe(name_or_path: str) -> Recipe:
     recipe = checked(inherited | {"name": path.stem} | fields, str(path))
     views = (
         view
-        if view.filters in (NATURAL, EYES)
+        if view.filters in (NATURAL, SIMULATED, EYES)
         else view.model_copy(update={"filters": str(path.parent / view.filters)})
         for view in recipe.views
     )

@@ -23,7 +23,7 @@ Classifier = Literal[
     "totalboost",
     "rusboost",
 ]
-NATURAL, EYES = "natural", "eyes"
+NATURAL, SIMULATED, EYES = "natural", "simulated", "eyes"
 MOST_TABLE_ENTRIES = 16_000_000
 # Filters are learned from the eye at about the resolution of the unwrapped iris.
 EYE_FOR_POLAR_FILTERS = 0.3
@@ -38,7 +38,7 @@ class View(Part):
 
     region: Region = "ocular"
     scale: float = Field(1.0, ge=0.05, le=4)
-    filters: str = NATURAL  # or "eyes", a .mat bank, or a folder of photographs
+    filters: str = NATURAL  # or "simulated", "eyes", a .mat bank, or a folder of photographs
     size: int = 9
     bits: int = 10
     padding: Padding = ("wrap", "wrap")

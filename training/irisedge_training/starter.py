@@ -21,8 +21,7 @@ NOTES = (
     "near-infrared images. It may be reading make-up. Train on your own sensor with `irisedge train`. "
     "Images: Face Research Lab London Set (doi:10.6084/m9.figshare.5047666.v5) and Young Adult White Faces "
     "(doi:10.6084/m9.figshare.4220517.v1), both by DeBruine & Jones, 2017, CC BY 4.0; their labels are "
-    "self-reported gender. Filters: learned from scikit-learn's two sample photographs, by "
-    "danielbuechele and vultilion on Flickr, CC BY 2.0."
+    "self-reported gender. Filters: learned from simulated eyes."
 )
 
 

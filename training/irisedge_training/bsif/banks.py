@@ -10,7 +10,7 @@ from irisedge_training.bsif import filters
 from irisedge_training.bsif.filters import IntegerBank
 from irisedge_training.bsif.pooling import Indices
 from irisedge_training.dataset.load import Dataset
-from irisedge_training.recipe import EYES, NATURAL, View
+from irisedge_training.recipe import EYES, NATURAL, SIMULATED, View
 
 FixedBanks = Mapping[tuple[str, int, int], IntegerBank]  # by source, size and bits
 
@@ -20,7 +20,7 @@ EYE_IMAGES = 13  # as in Tapia & Arellano
 def fixed_banks(views: Iterable[View]) -> FixedBanks:
     """The banks that do not depend on the training images."""
     wanted = dict.fromkeys((view.filters, view.size, view.bits) for view in views if view.filters != EYES)
-    return {key: filters.quantize(_fixed_bank(*key)) for key in wanted}
+    return {key: filters.quantize(float_bank(*key)) for key in wanted}
 
 
 def bank_for(view: View, fixed: FixedBanks, dataset: Dataset, training: Indices, seed: int) -> IntegerBank:
@@ -31,9 +31,11 @@ def bank_for(view: View, fixed: FixedBanks, dataset: Dataset, training: Indices,
     return filters.quantize(filters.learn_bank(eyes, view.size, view.bits, seed))
 
 
-def _fixed_bank(source: str, size: int, bits: int) -> filters.Bank:
+def float_bank(source: str, size: int, bits: int) -> filters.Bank:
     if source == NATURAL:
         return filters.natural_bank(size, bits)
+    if source == SIMULATED:
+        return filters.simulated_bank(size, bits)
     path = Path(source)
     if path.is_dir():
         images, errors = filters.photographs_in(path)

@@ -17,7 +17,9 @@ from sklearn.exceptions import ConvergenceWarning
 from irisedge.errors import IrisEdgeError
 from irisedge.files import read_limited, write_atomically
 from irisedge.limits import MEGABYTE
+from irisedge.simulator import draw_eye, random_person
 from irisedge.sources.images import image_files, read_image
+from irisedge.vision.crop import Crop, cut
 from irisedge.vision.geometry import Frame
 
 Bank = NDArray[np.float64]
@@ -27,6 +29,7 @@ SIZES = range(3, 18, 2)
 BITS = range(5, 13)
 PATCHES = 50_000
 MOST_PHOTOGRAPHS = 100
+DRAWN_EYES = 40
 MAT_VARIABLE = "ICAtextureFilters"
 # AVX2 without VNNI adds pairs of uint8 x int8 products in 16 bits, and saturates in silence.
 LARGEST_WEIGHT = 63
@@ -78,6 +81,14 @@ def natural_bank(size: int, bits: int) -> Bank:
 def bundled_photographs() -> list[Frame]:
     folder = files("sklearn.datasets.images")
     return [read_image(str(folder / name)) for name in ("china.jpg", "flower.jpg")]
+
+
+@functools.cache
+def simulated_bank(size: int, bits: int) -> Bank:
+    """From drawn eyes, so that a model owes nothing to any image outside its training set."""
+    rng, crops = np.random.default_rng(0), [Crop(region="periocular", scale=0.15)]
+    drawings = (draw_eye(random_person(rng), rng, size=(200, 150)) for _ in range(DRAWN_EYES))
+    return learn_bank([cut(frame, eye, crops)[0] for frame, eye in drawings], size, bits)
 
 
 def photographs_in(folder: Path) -> tuple[list[Frame], list[str]]:

@@ -22,7 +22,7 @@ def sweep(
     bits: Annotated[str, _list_of("Numbers of filters (by default 5 to 12)")] = "",
     regions: Annotated[str, _list_of("Regions, such as ocular or normalized")] = "",
     scales: Annotated[str, _list_of("Scales of the crop")] = "",
-    filters: Annotated[str, _list_of("natural, eyes, or folders of photographs")] = "",
+    filters: Annotated[str, _list_of("natural, simulated, eyes, or folders of photographs")] = "",
     paddings: Annotated[str, _list_of("Paddings, such as zero or replicate/wrap")] = "",
     features: Annotated[str, _list_of("blocks, soft-blocks, histogram or code-image")] = "",
     classifiers: Annotated[str, _list_of("Classifiers, such as linear-svm")] = "",
