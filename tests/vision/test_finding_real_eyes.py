@@ -30,7 +30,7 @@ def is_hit(row, location):
 
 
 @pytest.mark.parametrize(
-    ("name", "floor"), [("iris-cameras", 1), ("canada", 0.7), ("london", 0.8), ("itmo", 0.7)]
+    ("name", "floor"), [("iris-cameras", 1), ("canada", 0.74), ("london", 0.86), ("itmo", 0.72)]
 )
 def test_circles_agree_with_the_labels(name, floor):
     assert np.mean([is_hit(*result) for result in located(name)]) >= floor

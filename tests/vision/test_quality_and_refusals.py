@@ -67,6 +67,13 @@ def test_a_models_own_limits_are_applied(limit, reason):
     assert locate(drawn(), QualityLimits(**limit)).reason == reason
 
 
+def test_a_shiny_dot_on_a_blank_wall_is_refused_even_if_it_is_taken_for_a_pupil():
+    frame = cv2.circle(np.full((240, 320), 150, np.uint8), (160, 120), 24, 10, -1)
+    frame[110:116, 164:170] = 255
+    quality = measure(frame, eye_at(frame, IRIS, Circle(160, 120, 24)))
+    assert refusal(quality, QualityLimits()) == Reason.LOW_CONTRAST
+
+
 def test_sharpness_and_score_fall_with_blur():
     qualities = [quality_of(drawn(blur=blur)) for blur in (0.6, 2, 4, 8)]
     for name in ("sharpness", "score"):

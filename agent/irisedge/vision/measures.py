@@ -39,6 +39,7 @@ class Quality:
     grey_range: float  # grey levels from the darkest 2% to the brightest
     sclera_contrast: float  # 0 to 1: the difference from the iris over the sum
     pupil_contrast: float | None
+    surround_contrast: float  # the same between the darkest and the brightest tenth of all around the iris
     dilation: float | None  # the pupil's radius over the iris's
     concentricity: float | None  # 1 less the distance between the centres, in iris radii
     margin: float  # 1 with the standard's room around the iris, 0 as it touches the frame, and less beyond
@@ -58,22 +59,20 @@ def measure(frame: Frame, eye: Eye) -> Quality:
     )
     levels = histograms.sum(axis=0)
     # Cumulative histograms, as views whose items are plain floats, which are far quicker to search.
-    everything, *counts = (row.data for row in (levels.cumsum(), *histograms.cumsum(axis=1)))
+    cumulative = histograms.cumsum(axis=1)
+    counts = [row.data for row in cumulative]
+    everything, surround = levels.cumsum().data, (cumulative[SCLERA] + cumulative[SCLERA + HIDDEN]).data
     ring: Sequence[float] = counts[RING]
     darkest, brightest = iris_levels(ring)
 
     def area(region: int) -> float:
         return max(1.0, counts[region][-1] + counts[region + HIDDEN][-1])
 
-    def contrast(region: int) -> float:
-        a, b = quantile(counts[region], 0.5), quantile(ring, 0.5)
-        return abs(a - b) / max(1, a + b) if counts[region][-1] and ring[-1] else 0.0
+    def against_iris(region: int) -> float:
+        shows = counts[region][-1] and ring[-1]
+        return contrast(quantile(counts[region], 0.5), quantile(ring, 0.5)) if shows else 0.0
 
-    painted = sum(
-        counts[region][level + 2] - counts[region][level - 3]
-        for region in (SCLERA, SCLERA + HIDDEN)
-        for level in (ISO_LID, ISO_SCLERA)
-    )
+    painted = sum(surround[level + 2] - surround[level - 3] for level in (ISO_LID, ISO_SCLERA))
     return Quality(
         iris_radius=float(iris.r),
         sharpness=sharpness(patch),
@@ -81,8 +80,9 @@ def measure(frame: Frame, eye: Eye) -> Quality:
         openness=counts[PUPIL][-1] / area(PUPIL),
         grey_bits=entropy(levels),
         grey_range=float(quantile(everything, 0.98) - quantile(everything, 0.02)),
-        sclera_contrast=contrast(SCLERA),
-        pupil_contrast=contrast(PUPIL) if pupil else None,
+        sclera_contrast=against_iris(SCLERA),
+        pupil_contrast=against_iris(PUPIL) if pupil else None,
+        surround_contrast=contrast(quantile(surround, 0.1), quantile(surround, 0.9)),
         dilation=float(pupil.r / iris.r) if pupil else None,
         concentricity=1 - distance(pupil, iris) / float(iris.r) if pupil else None,
         margin=margin(frame, iris),
@@ -116,6 +116,10 @@ def sharpness(patch: Frame) -> float:
     roots = cv2.LUT(patch, ROOTS)
     sharp, soft = edge_strength(roots), edge_strength(cv2.sepFilter2D(roots, -1, PROBE_BLUR, PROBE_BLUR))
     return max(0.0, 1 - soft / sharp) if sharp else 0.0
+
+
+def contrast(a: int, b: int) -> float:
+    return abs(a - b) / max(1, a + b)
 
 
 def entropy(levels: NDArray[Any]) -> float:

@@ -22,7 +22,7 @@ class QualityLimits(BaseModel):
     min_usable_area: float = 0.35
     min_openness: float = 0.5
     min_grey_range: float = 12.0
-    min_contrast: float = 0.04  # of the clearer of the iris's two boundaries
+    min_contrast: float = 0.04
     min_dilation: float = 0.1
     max_dilation: float = 0.82
     min_margin: float = -0.5
@@ -53,7 +53,9 @@ def limits_from(qualities: Iterable[Quality]) -> QualityLimits:
 
 def refusal(quality: Quality, limits: QualityLimits) -> Reason | None:
     """The first gate that fails. A fault that upsets the later measures comes before them."""
-    dilation, contrast = quality.dilation, max(quality.sclera_contrast, quality.pupil_contrast or 0)
+    dilation = quality.dilation
+    # Infrared can all but hide the iris's outer edge. But with nothing around it either, a pupil is a dot.
+    contrast = max(quality.sclera_contrast, min(quality.pupil_contrast or 0, quality.surround_contrast))
     failed = {
         Reason.IRIS_TOO_SMALL: quality.iris_radius < limits.min_iris_radius,
         Reason.IRIS_TOO_LARGE: quality.iris_radius > limits.max_iris_radius,
