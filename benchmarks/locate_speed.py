@@ -18,6 +18,11 @@ def tracked(frame):
     return lambda: [measure(frame, eye) for eye in track_eyes(frame, previous)]
 
 
+def tracked_circles(frame):
+    previous = find_eyes(np.roll(frame, 3, axis=1))
+    return lambda: track_eyes(frame, previous)
+
+
 def cold(frame):
     return lambda: locate(frame)
 
@@ -30,6 +35,7 @@ def main():
     cases = {
         "640x480, cold": cold(real),
         "640x480, tracked": tracked(real),
+        "640x480, tracked, no quality": tracked_circles(real),
         "320x240, cold": cold(cv2.resize(real, (320, 240), interpolation=cv2.INTER_AREA)),
         "2592x1944, cold": cold(large),
         "2592x1944, tracked": tracked(large),
