@@ -10,6 +10,7 @@ from irisedge.vision.geometry import Eye, Frame
 from irisedge.visits.visit import CLOSED_S
 
 EMPTY_SEARCH_S = 0.125  # between searches of an empty scene
+EMPTY_SEARCH_PIXELS = 1_500_000  # a larger frame costs more, so it is searched less often
 TRACKED_SEARCH_S = 0.5  # between searches for a second eye, or for a likelier one
 SIZE_CHANGE = 2.0  # more than a head's movement explains during a blink
 UNLIT = 0.55  # of the previous frame's brightness
@@ -31,7 +32,8 @@ class Lookout:
         sighting = follow(frame, self._eyes) if self._eyes and lost_s < CLOSED_S else None
         is_tracked = bool(sighting and sighting.eyes)
         is_just_lost = not is_tracked and lost_s < self._leave_s + EMPTY_SEARCH_S
-        if is_just_lost or unsearched_s >= (TRACKED_SEARCH_S if is_tracked else EMPTY_SEARCH_S):
+        empty_s = min(EMPTY_SEARCH_S * max(1, frame.size / EMPTY_SEARCH_PIXELS), TRACKED_SEARCH_S)
+        if is_just_lost or unsearched_s >= (TRACKED_SEARCH_S if is_tracked else empty_s):
             self._searched_at = time
             found = search(frame)
             if is_just_lost:  # a round thing in the room behind must not take the visitor's place
