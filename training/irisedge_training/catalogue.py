@@ -14,11 +14,11 @@ from irisedge_training.recipe import EYES, NATURAL, SIMULATED, Augmentation, Rec
 POLAR_BLOCK = 10
 
 
-def _soft(scale: float, block: int, weight: float) -> View:
+def _soft(scale: float, size: int, block: int, weight: float) -> View:
     return View(
         region="periocular",
         filters=SIMULATED,
-        size=7,
+        size=size,
         bits=8,
         padding=("replicate", "replicate"),
         scale=scale,
@@ -41,7 +41,8 @@ RECIPES = {
     for recipe in (
         Recipe(
             name="default",
-            views=(_soft(0.15, 12, 1.0), _soft(0.075, 6, 0.6)),
+            # The weights give each view about the same variance.
+            views=(_soft(0.15, 7, 12, 1.0), _soft(0.15, 3, 12, 1.35), _soft(0.075, 7, 6, 0.6)),
             classifier="per-eye-svm",
             augmentation=Augmentation(copies=8),
             circles="located",
