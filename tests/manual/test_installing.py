@@ -51,7 +51,7 @@ def test_a_wheel_runs_a_kiosk_and_a_git_url_with_its_extra_runs_the_demo(tmp_pat
         assert (refused.returncode, extra in line) == (1, True)
 
     must(*pip, "uninstall", "--yes", "irisedge", cwd=tmp_path)
-    must(*install, f"irisedge[demo] @ git+{clone.as_uri()}", cwd=tmp_path)
+    must(*install, f"irisedge[demo] @ git+file://localhost{clone}", cwd=tmp_path)
     shutil.rmtree(clone)
     assert "/prediction " in must(irisedge, "demo", "--visits", 1, cwd=tmp_path).stdout
 
