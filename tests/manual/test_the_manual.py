@@ -15,6 +15,7 @@ import typer
 from irisedge import limits
 from irisedge.commands.main import build_app
 from irisedge.settings import Settings, load_settings
+from support.broker import needs_mosquitto
 from support.data import ROOT
 from support.films import eye, people, png, write_captures
 from support.kiosk import Kiosk
@@ -111,6 +112,7 @@ def test_the_watched_folder_example_runs(tmp_path, broker, subscriber):
     assert (message["request"], message["frames"]) == ("c41", 2)
 
 
+@needs_mosquitto
 def test_the_ten_line_subscriber_prints_each_prediction_once(broker, subscriber):
     [code], example = blocks("docs/mqtt.md", "python"), json.loads(blocks("docs/mqtt.md", "json")[0])
     check_message("prediction", example)
