@@ -97,7 +97,7 @@ def padded(size):
 def show(label, broker, seconds, outcome=""):
     peak_kb = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{broker.process.pid}/status").read_text())[1]
     time_s = "" if seconds is None else f"{seconds:.1f} s"
-    print(f"{label:42}{time_s:>8}{int(peak_kb) / 1024:>11.0f} MB   {outcome}", flush=True)
+    print(f"{label:42}{time_s:>8}{int(peak_kb) / 1024:>10.0f} MiB   {outcome}", flush=True)
 
 
 def measure_fleet(broker, names):

@@ -16,7 +16,7 @@ DRAWINGS = 24
 IMAGES_A_SUBJECT = 3
 # Labels that are partly wrong leave most images as support vectors, which is the slow case.
 WRONG_LABELS = 0.25
-HEADER = f"{'':48}{'wall s':>8}{'CPU s':>8}{'peak MB':>9}"
+HEADER = f"{'':48}{'wall s':>8}{'CPU s':>8}{'peak MiB':>9}"
 
 
 def generate(folder, count, size=(640, 480)):
