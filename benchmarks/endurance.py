@@ -18,9 +18,11 @@ FRAMES, SWAPS = 500_000, 50
 AGENT = """
 import sys, cv2, numpy as np
 from irisedge import Settings, read_image, run_agent
+from irisedge.memory import use_one_heap
 from irisedge.simulator import draw_empty_scene
 
 broker, folder, batch = sys.argv[1:]
+use_one_heap()  # as `irisedge run` does
 cv2.setNumThreads(1)
 eyes = [read_image(f"{folder}/{person}.png") for person in range(5)]
 room = draw_empty_scene(np.random.default_rng(0))

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from irisedge.updates.messages import digest
@@ -87,6 +88,23 @@ def test_push_swaps_the_model_with_no_restart_and_no_lost_visit(agent, broker, s
     assert [one["sequence"] for one in predictions] == list(range(1, len(predictions) + 1))
     assert (predictions[0]["model"]["name"], predictions[-1]["model"]["id"]) == ("old", digest(NEW))
     assert (row["state"], row["model"], row["camera"]) == ("online", digest(NEW), "ok")
+
+
+def test_replaced_models_leave_no_memory_behind(agent, sender, subscriber):
+    def resident_mb():
+        return psutil.Process(agent.process.pid).memory_info().rss / 1e6
+
+    def swap(name, **size):
+        sender.send(rigged(name, **size))
+        subscriber.wait("model", state="active", name=name)
+
+    with agent:
+        swap("first")
+        before = resident_mb()
+        for number in range(3):
+            swap(f"large-{number}", size=12_000_000)
+        swap("last")
+        wait_for(lambda: resident_mb() < before + 10, 2)
 
 
 def test_disk_that_fills_in_mid_download(agent, sender, subscriber, tmp_path):

@@ -4,6 +4,8 @@ import signal
 import threading
 from typing import TYPE_CHECKING
 
+from irisedge.memory import use_one_heap
+
 if TYPE_CHECKING:
     from irisedge.settings import Settings
 
@@ -17,6 +19,7 @@ def run(settings: "Settings") -> None:
     ended and predictions remain in the outbox, and 78 when a setting is wrong.
     """
     stop = stop_on_signals()
+    use_one_heap()
 
     from irisedge.logs import log_to_stderr
     from irisedge.service.agent import run_agent

@@ -11,6 +11,7 @@ from typing import Self
 
 from irisedge.errors import IrisEdgeError, SettingsError
 from irisedge.logs import Unrepeated
+from irisedge.memory import return_freed_memory
 from irisedge.model.predictor import Predictor
 from irisedge.mqtt.link import Link, Message
 from irisedge.settings import Settings
@@ -130,3 +131,4 @@ class Updater:
             log.warning("refused model %.12s: %s", status.wanted, status.fault)
         if status.active and status.active != (before and before.active):
             log.info("serving model %.12s (%s)", status.active, status.name)
+            return_freed_memory()
