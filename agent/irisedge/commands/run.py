@@ -4,8 +4,6 @@ import signal
 import threading
 from typing import TYPE_CHECKING
 
-from irisedge.memory import use_one_heap
-
 if TYPE_CHECKING:
     from irisedge.settings import Settings
 
@@ -19,7 +17,10 @@ def run(settings: "Settings") -> None:
     ended and predictions remain in the outbox, and 78 when a setting is wrong.
     """
     stop = stop_on_signals()
-    use_one_heap()
+
+    from irisedge.memory import use_one_heap
+
+    use_one_heap()  # before the libraries load, since they may start threads
 
     from irisedge.logs import log_to_stderr
     from irisedge.service.agent import run_agent
