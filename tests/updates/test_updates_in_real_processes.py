@@ -34,6 +34,10 @@ def children(process):
     ]
 
 
+def resident_mb(agent):
+    return psutil.Process(agent.process.pid).memory_info().rss / 1e6
+
+
 def is_running(pid):
     try:
         return " Z " not in Path(f"/proc/{pid}/stat").read_text()
@@ -91,20 +95,28 @@ def test_push_swaps_the_model_with_no_restart_and_no_lost_visit(agent, broker, s
 
 
 def test_replaced_models_leave_no_memory_behind(agent, sender, subscriber):
-    def resident_mb():
-        return psutil.Process(agent.process.pid).memory_info().rss / 1e6
-
     def swap(name, **size):
         sender.send(rigged(name, **size))
         subscriber.wait("model", state="active", name=name)
 
     with agent:
         swap("first")
-        before = resident_mb()
+        before = resident_mb(agent)
         for number in range(3):
             swap(f"large-{number}", size=12_000_000)
         swap("last")
-        wait_for(lambda: resident_mb() < before + 10, 2)
+        wait_for(lambda: resident_mb(agent) < before + 10, 2)
+
+
+def test_refused_models_leave_no_memory_behind(agent, sender, subscriber):
+    with agent:
+        subscriber.wait("model", state="active")
+        before = resident_mb(agent)
+        for number in range(3):
+            wrong = rigged(f"wrong-{number}", size=20_000_000, known_answers=(9.0,))
+            sender.send(wrong)
+            subscriber.wait("model", state="refused", wanted=digest(wrong))
+        wait_for(lambda: resident_mb(agent) < before + 10, 2)
 
 
 def test_disk_that_fills_in_mid_download(agent, sender, subscriber, tmp_path):

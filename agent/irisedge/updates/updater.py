@@ -99,7 +99,9 @@ class Updater:
                 probation.count_visit(failed)
         wish = desired.wish(self._device, self._device_topic, self._group_topic)
         self._reconciler.step(wish)
-        self._report(self._status(desired, wish))
+        if (status := self._status(desired, wish)) != self._reported:
+            self._report(status)
+            return_freed_memory()  # a model that was swapped out or refused has just been dropped
 
     def _status(self, desired: Desired, wish: Wish) -> ModelStatus:
         serving = self.predictor
@@ -125,10 +127,8 @@ class Updater:
 
     def _report(self, status: ModelStatus) -> None:
         before, self._reported = self._reported, status
-        if status != before:
-            self._link.keep(self._status_topic, status.encode())
+        self._link.keep(self._status_topic, status.encode())
         if status.state == "refused" and status.fault != (before and before.fault):
             log.warning("refused model %.12s: %s", status.wanted, status.fault)
         if status.active and status.active != (before and before.active):
             log.info("serving model %.12s (%s)", status.active, status.name)
-            return_freed_memory()
