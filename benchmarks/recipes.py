@@ -1,9 +1,11 @@
 """Each recipe as a user gets it: `train` on 300 generated images, then that model from a real frame."""
 
-import tempfile
-from pathlib import Path
+from yardsticks import DATA, in_yardsticks  # isort: skip
 
+from irisedge import Predictor, read_image
+from irisedge.tools.stages import COLD, stages
 from irisedge_training.catalogue import RECIPES
+from real_parts import scratch
 from training_runs import HEADER, generate, timed
 
 IMAGES = 300
@@ -29,10 +31,6 @@ def train_all(folder):
 
 
 def time_all(models):
-    from irisedge import Predictor, read_image
-    from irisedge.tools.stages import COLD, stages
-    from yardsticks import DATA, in_yardsticks  # only now, or training would inherit its one thread
-
     frame = read_image(DATA / "iris-cameras/images/nist_2eyes_0.png")
     print(f"{'Yardsticks':48}{'graph':>8}{'cold':>8}{'file MB':>9}")
     for label, path in models.items():
@@ -42,5 +40,5 @@ def time_all(models):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        time_all(train_all(Path(scratch)))
+    with scratch() as folder:
+        time_all(train_all(folder))

@@ -7,20 +7,19 @@ their own process, since 500 children at once would measure this host. Then one 
 a large model. Waves do not soak. Times include starting the command.
 """
 
+from real_parts import scratch  # isort: skip
+
 import contextlib
 import logging
 import multiprocessing
 import re
 import resource
 import sys
-import tempfile
 import time
 from pathlib import Path
 from types import SimpleNamespace
 
 import onnx
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 
 from irisedge.limits import MEGABYTE
 from irisedge.updates import candidate
@@ -133,8 +132,8 @@ def main():
     names = [f"kiosk-{number}" for number in range(int(sys.argv[1]) if sys.argv[1:] else 500)]
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 16_384), most_files))
-    with tempfile.TemporaryDirectory() as scratch:
-        broker = SecuredBroker(Path(scratch))
+    with scratch() as folder:
+        broker = SecuredBroker(folder)
         generate_key(broker.folder / "key")
         for name in ("lobby", *names):
             rules = accounts.rules("kiosk", name, "irisedge", None)

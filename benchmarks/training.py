@@ -1,8 +1,6 @@
 """`train`, `evaluate` and `sweep` on all cores, on as many 640x480 images as Bobeldyk & Ross had."""
 
-import tempfile
-from pathlib import Path
-
+from real_parts import scratch
 from training_runs import HEADER, generate, timed
 
 IMAGES, SWEPT = 3300, 300
@@ -30,5 +28,5 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+    with scratch() as folder:
+        main(folder)

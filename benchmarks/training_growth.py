@@ -4,17 +4,14 @@ To be quick, this shrinks the frames and Bobeldyk & Ross's crop alike. `--scale 
 about 20 GB of memory.
 """
 
-import tempfile
-from pathlib import Path
-
 import typer
 
+from real_parts import scratch
 from training_runs import HEADER, generate, timed
 
 
 def main(scale: float = 0.2, images: int = 3300, times: int = 10):
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
+    with scratch() as folder:
         (recipe := folder / "recipe.toml").write_text(f"[[views]]\nscale = {scale}\n")
         print(HEADER)
         costs = []
