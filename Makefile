@@ -14,6 +14,7 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 starter: .venv/.train
 	$(BIN)/python -m irisedge_training.starter $(DATA)

@@ -8,7 +8,7 @@ import time
 
 import psutil
 
-from irisedge.tools.stages import drawn_frame
+from irisedge.cli.bench import drawn_frame
 from support.broker import Broker, Subscriber
 from support.films import png
 from support.kiosk import Kiosk

@@ -12,9 +12,9 @@ import numpy as np
 import psutil
 
 from irisedge import Settings, run_agent
-from irisedge.outbox.outbox import Outbox
+from irisedge.cli.bench import drawn_frame
+from irisedge.delivery.outbox import Outbox
 from irisedge.service.state import OUTBOX_FILE
-from irisedge.tools.stages import drawn_frame
 from support.broker import Broker, Subscriber
 from support.films import empty, write_captures
 from support.kiosk import Kiosk

@@ -7,7 +7,7 @@ import sys
 
 import psutil
 
-from irisedge.tools.stages import drawn_frame
+from irisedge.cli.bench import drawn_frame
 from support.broker import Broker, Subscriber
 from support.films import png
 from support.models import write_model
@@ -18,7 +18,7 @@ FRAMES, SWAPS = 500_000, 50
 AGENT = """
 import sys, cv2, numpy as np
 from irisedge import Settings, read_image, run_agent
-from irisedge.memory import use_one_heap
+from irisedge.core.memory import use_one_heap
 from irisedge.simulator import draw_empty_scene
 
 broker, folder, batch = sys.argv[1:]

@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 
 from irisedge import Predictor, read_image
+from irisedge.cli.bench import COLD, TRACKED, stages
 from irisedge.simulator import draw_empty_scene
-from irisedge.sources.source import Shot
-from irisedge.tools.stages import COLD, TRACKED, stages
-from irisedge.visits.examiner import Examiner
+from irisedge.sources.source import TimedFrame
+from irisedge.visits.processor import VisitProcessor
 
 CAPTURES = ("nist_2eyes_0.png", "nist_2eyes_1.png", "worldcoin_test.png")
 SIZES = ((320, 240), (640, 480), (1280, 960), (2592, 1944))
@@ -21,10 +21,10 @@ SIZES = ((320, 240), (640, 480), (1280, 960), (2592, 1944))
 def empty_scene_share(model):
     rng = np.random.default_rng(0)
     frames = [draw_empty_scene(rng) for _ in range(30)]
-    examiner, started = Examiner(0.45), time.process_time()
+    processor, started = VisitProcessor(0.45, [model]), time.process_time()
     for number in range(300):
         time.sleep(1 / 30)  # caches go cold between frames, as on a kiosk
-        examiner.shot(Shot(frames[number % 30], number / 30), model)
+        processor.process_frame(TimedFrame(frames[number % 30], number / 30))
     return (time.process_time() - started) / 10
 
 

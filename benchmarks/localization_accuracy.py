@@ -10,8 +10,8 @@ import numpy as np
 from score_localization import is_hit
 
 from irisedge import locate, read_image
+from irisedge.core.geometry import Circle, distance
 from irisedge.simulator import draw_eye, random_person
-from irisedge.vision.geometry import Circle, distance
 from irisedge.vision.mask import usable_mask
 from irisedge_training.localizer.photographed import circle_in, is_held_out, read_rows, rescaled
 

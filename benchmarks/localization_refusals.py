@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.datasets import load_sample_images
 
 from irisedge import locate, read_image
+from irisedge.core.geometry import Circle
 from irisedge.simulator import draw_eye, random_person
-from irisedge.vision.geometry import Circle
 from irisedge_training.localizer.clutter import clutter_scene
 from irisedge_training.localizer.photographed import is_held_out
 

@@ -6,21 +6,21 @@ import cv2
 import numpy as np
 
 from irisedge import locate, read_image
+from irisedge.core.geometry import Circle
 from irisedge.simulator import draw_empty_scene, draw_eye, draw_face, random_person
-from irisedge.vision.finder import find_eyes, track_eyes
-from irisedge.vision.geometry import Circle
+from irisedge.vision.finder import follow, search
 from irisedge.vision.quality import measure
 
 
 def tracked(frame):
     """The eye has moved by a few pixels since the last frame."""
-    previous = find_eyes(np.roll(frame, 3, axis=1))
-    return lambda: [measure(frame, eye) for eye in track_eyes(frame, previous)]
+    previous = search(np.roll(frame, 3, axis=1)).eyes
+    return lambda: [measure(frame, eye) for eye in follow(frame, previous).eyes]
 
 
 def tracked_circles(frame):
-    previous = find_eyes(np.roll(frame, 3, axis=1))
-    return lambda: track_eyes(frame, previous)
+    previous = search(np.roll(frame, 3, axis=1)).eyes
+    return lambda: follow(frame, previous).eyes
 
 
 def cold(frame):

@@ -3,7 +3,7 @@
 from yardsticks import DATA, in_yardsticks  # isort: skip
 
 from irisedge import Predictor, read_image
-from irisedge.tools.stages import COLD, stages
+from irisedge.cli.bench import COLD, stages
 from irisedge_training.catalogue import RECIPES
 from real_parts import scratch
 from training_runs import HEADER, generate, timed

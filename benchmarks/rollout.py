@@ -21,7 +21,7 @@ from types import SimpleNamespace
 
 import onnx
 
-from irisedge.limits import MEGABYTE
+from irisedge.core.limits import MEGABYTE
 from irisedge.updates import candidate
 from irisedge.updates.messages import digest
 from irisedge_deploy.broker import accounts

@@ -14,7 +14,7 @@ from irisedge_training.dataset.splits import random_splits
 from irisedge_training.evaluation.end_to_end import evaluate
 from irisedge_training.evaluation.figures import figures_of
 from irisedge_training.evaluation.outcomes import Outcomes
-from irisedge_training.evaluation.study import Study
+from irisedge_training.evaluation.study import CrossValidator
 from irisedge_training.export.model_file import build_graph
 from irisedge_training.parallel import working
 from irisedge_training.train import EXACT, Identity, train
@@ -38,7 +38,7 @@ def show(label, outcomes, labels=LONDON):
 
 
 def study_of(recipe):
-    return Study(
+    return CrossValidator(
         load(LONDON, request_for(recipe, len(LONDON.rows), 0, False)), recipe, fixed_banks(recipe.views)
     )
 
@@ -68,7 +68,7 @@ def main():
         floats = {key: float_bank(*key) for key in study.banks}
         show(
             "  the same, float filters and weights",
-            Outcomes.joined(Study(study.dataset, recipe, floats).outcomes(many)),
+            Outcomes.joined(CrossValidator(study.dataset, recipe, floats).outcomes(many)),
         )
     for recipe in KERNELS:
         trained = train(study_of(changed(recipe, splits=5)), IDENTITY)

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from irisedge.asyncapi import document
+from irisedge.service.asyncapi import document
 from irisedge.settings import Settings
 
 DOCS = Path(__file__).parent

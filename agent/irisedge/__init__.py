@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
-    from irisedge.errors import IrisEdgeError
-    from irisedge.model.predictor import Prediction, Predictor
+    from irisedge.core.errors import IrisEdgeError
+    from irisedge.model.location import Location, locate
+    from irisedge.model.prediction import Prediction
+    from irisedge.model.predictor import Predictor
     from irisedge.service.agent import run_agent
     from irisedge.settings import Settings
     from irisedge.sources.images import read_image
-    from irisedge.vision.location import Location, locate
 
 __all__ = [
     "IrisEdgeError",
@@ -30,12 +31,12 @@ __all__ = [
 ]
 
 _HOMES = {
-    "IrisEdgeError": "errors",
-    "Location": "vision.location",
-    "Prediction": "model.predictor",
+    "IrisEdgeError": "core.errors",
+    "Location": "model.location",
+    "Prediction": "model.prediction",
     "Predictor": "model.predictor",
     "Settings": "settings",
-    "locate": "vision.location",
+    "locate": "model.location",
     "read_image": "sources.images",
     "run_agent": "service.agent",
 }

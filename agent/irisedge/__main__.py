@@ -1,4 +1,4 @@
-from irisedge.commands.main import main
+from irisedge.cli.main import main
 
 if __name__ == "__main__":
     main()

@@ -5,16 +5,16 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from irisedge.mqtt.link import Link
+from irisedge.delivery.client import MqttClient
 from irisedge.settings import BrokerSettings
 
 ANSWER_S = 10
 
 
 @contextmanager
-def connect(settings: BrokerSettings) -> Iterator[Link]:
+def connect(settings: BrokerSettings) -> Iterator[MqttClient]:
     # A fault that matters is raised; without a handler, logging would print each retry as well.
     logging.getLogger("irisedge").addHandler(logging.NullHandler())
-    with Link(settings, f"irisedge-fleet-{secrets.token_hex(4)}") as link:
+    with MqttClient(settings, f"irisedge-fleet-{secrets.token_hex(4)}") as link:
         link.wait_connected(ANSWER_S)
         yield link

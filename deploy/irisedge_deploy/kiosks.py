@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 from pydantic import ValidationError
 
-from irisedge.limits import MESSAGE_BYTES
-from irisedge.mqtt.link import Link, Message
-from irisedge.mqtt.messages import Health, Payload, Status
-from irisedge.mqtt.topics import ANY, NAME, Topics
+from irisedge.core.limits import MESSAGE_BYTES
+from irisedge.core.names import NAME
+from irisedge.delivery.client import Message, MqttClient
+from irisedge.delivery.messages import Health, Payload, Status
+from irisedge.delivery.topics import ANY, Topics
 from irisedge.updates.messages import ModelStatus
 
 REPORTS: dict[str, type[Payload]] = {"status": Status, "model": ModelStatus, "health": Health}
@@ -39,7 +40,7 @@ class Roster:
         self._kiosks: dict[str, Kiosk] = {}
         self.last_news = time.monotonic()  # when a kiosk's report of some kind was first heard
 
-    def listen(self, link: Link, leaf: str, timeout_s: float) -> bool:
+    def listen(self, link: MqttClient, leaf: str, timeout_s: float) -> bool:
         return link.subscribe(self._topics.kiosk(ANY, leaf), self._receive).wait(timeout_s)
 
     def kiosks(self) -> list[Kiosk]:

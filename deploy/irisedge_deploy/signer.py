@@ -12,11 +12,11 @@ from cryptography.hazmat.primitives.serialization import (
     load_pem_private_key,
 )
 
-from irisedge.commands.console import tell
-from irisedge.errors import IrisEdgeError, describe
-from irisedge.files import read_limited, write_atomically
-from irisedge.limits import CONFIG_BYTES
-from irisedge.mqtt.messages import Versioned
+from irisedge.cli.console import print_stderr
+from irisedge.core.errors import IrisEdgeError, describe
+from irisedge.core.files import read_limited, write_atomically
+from irisedge.core.limits import CONFIG_BYTES
+from irisedge.delivery.messages import Versioned
 from irisedge.updates.messages import Deployment, SequenceNumber, UpdateError
 from irisedge.updates.signing import parse, sign
 
@@ -52,7 +52,9 @@ class Signer:
                 write_atomically(self._counter, Counter(sequence=self.highest).encode())
             except OSError as error:  # a key on a read-only mount still signs
                 self._can_count = False
-                tell(f"{describe(error)}; only the broker and the kiosks will know the sequence number")
+                print_stderr(
+                    f"{describe(error)}; only the broker and the kiosks will know the sequence number"
+                )
         return sign(deployment, self.key).encode()
 
 

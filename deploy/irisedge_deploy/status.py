@@ -4,10 +4,10 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from irisedge.mqtt.link import Offline
-from irisedge.mqtt.topics import Topics
+from irisedge.core.text import printable
+from irisedge.delivery.client import Offline
+from irisedge.delivery.topics import Topics
 from irisedge.settings import BrokerSettings
-from irisedge.text import printable
 from irisedge_deploy.connection import ANSWER_S, connect
 from irisedge_deploy.kiosks import REPORTS, Kiosk, Roster
 

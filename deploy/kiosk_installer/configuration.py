@@ -20,7 +20,7 @@ SECRETS = ("password_file", "tls_key")  # for root alone; systemd hands them to 
 CHECK = """
 import sys, pathlib
 from irisedge import IrisEdgeError, Predictor, Settings
-from irisedge.mqtt.credentials import load_credentials
+from irisedge.delivery.credentials import load_credentials
 from irisedge.settings import load_settings
 from irisedge.updates.keys import read_public_key
 try:

@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from irisedge.errors import SettingsError
-from irisedge.outbox import outbox as outbox_module
-from irisedge.outbox.outbox import Outbox
+from irisedge.core.errors import SettingsError
+from irisedge.delivery import outbox as outbox_module
+from irisedge.delivery.outbox import Outbox
 from support.data import ROOT
 
 
@@ -57,7 +57,7 @@ def test_the_oldest_go_past_the_size_limit_and_are_counted(path):
     with opened(path, max_messages=3) as outbox:
         fill(outbox, range(5))
         stale = outbox.after(0, 1)
-        outbox.tend()
+        outbox.tick()
         outbox.remove(stale)
         assert outbox.depth == 3
     with opened(path) as outbox:
@@ -74,10 +74,10 @@ def test_age_is_running_time_whatever_the_clock_says(path, monkeypatch):
     running[0] = 5  # a reboot
     monkeypatch.setattr(time, "time", lambda: 4e9)
     with opened(path, max_age_s=100) as outbox:
-        outbox.tend()
+        outbox.tick()
         assert contents(outbox) == [0, 1]
         running[0] += 60
-        outbox.tend()
+        outbox.tick()
         assert (contents(outbox), outbox.total("dropped")) == ([1], 1)
 
 
@@ -91,7 +91,7 @@ def test_on_a_full_disk_messages_wait_in_memory_and_are_saved_later(path):
         assert saved == [False] * 3
         assert meanwhile[0] != "ok"
         assert meanwhile[1:] == ([1, 2, 3, 4, 5], 5)
-        outbox.tend()
+        outbox.tick()
         assert outbox.storage == "ok"
     with opened(path) as outbox:
         assert contents(outbox) == [1, 2, 3, 4, 5]
@@ -107,7 +107,7 @@ def test_an_outbox_that_cannot_be_opened_at_first_keeps_its_order(path):
         assert outbox.storage == "failing"
         path.rmdir()
         hidden.rename(path)
-        outbox.tend()
+        outbox.tick()
         assert (contents(outbox), outbox.storage) == ([0, 1, 2, 3], "ok")
 
 
@@ -140,7 +140,7 @@ def test_what_can_be_read_of_a_damaged_file_is_kept(path, damage):
     path.write_bytes(data)
     with opened(path) as outbox:
         contents(outbox)
-        outbox.tend()
+        outbox.tick()
         kept = contents(outbox)
         assert kept == sorted(kept)
         assert 285 <= len(kept) < 300

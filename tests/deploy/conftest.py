@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from irisedge.commands.main import build_app
-from irisedge.errors import IrisEdgeError
+from irisedge.cli.main import build_app
+from irisedge.core.errors import IrisEdgeError
 from support.fleet import LightKiosk, Sender, TrialInProcess
 from support.rigged import rigged
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from irisedge.limits import MODEL_BYTES
+from irisedge.core.limits import MODEL_BYTES
 from irisedge.updates.messages import Release, Wave
 from irisedge_deploy.rollout import plans
 

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from irisedge.mqtt.link import Link, Offline, Refused
+from irisedge.delivery.client import MqttClient, Offline, Refused
 from irisedge.settings import BrokerSettings
 from irisedge_deploy.broker import accounts
 from support.fleet import LightKiosk, TrialInProcess
@@ -52,7 +52,7 @@ def secured(tmp_path):
 
 @contextlib.contextmanager
 def connected(settings, name="client"):
-    with Link(BrokerSettings(**settings), name) as link:
+    with MqttClient(BrokerSettings(**settings), name) as link:
         wait_for(lambda: link.connected or link.fault)
         link.wait_connected(0)
         yield link

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 import typer
 
-from irisedge import limits
-from irisedge.commands.main import build_app
+from irisedge.cli.main import build_app
+from irisedge.core import limits
 from irisedge.settings import Settings, load_settings
 from support.broker import needs_mosquitto
 from support.data import ROOT

@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 from irisedge import IrisEdgeError, Predictor
-from irisedge.limits import MODEL_BYTES
+from irisedge.core.limits import MODEL_BYTES
 from irisedge.model.predictor import model_bytes
 from support.models import model_with, write_model
 from support.processes import irisedge

@@ -8,26 +8,27 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from irisedge import Predictor
-from irisedge.answers import Reason
+from irisedge.core.terms import Reason
 from irisedge.model.fusion import fuse
+from irisedge.model.prediction import FrameScore
 from irisedge.simulator import draw_face, random_person
-from irisedge.vision.finder import find_eyes
-from support.models import drawn_subject, model_with
+from irisedge.vision.finder import search
+from support.models import drawn_subject, model_with, score_eye
 
 FRAME, EYE = drawn_subject(0)[0]
 STARTER = Predictor.load("starter")
 BANDED = Predictor.from_bytes(
     model_with(calibration=STARTER.card.calibration.model_dump() | {"least_confidence": 0.7})
 )
-READING = STARTER.assess(FRAME, EYE)
+SCORE = score_eye(STARTER, FRAME, EYE)
 
 
 def scored(probability):
-    return replace(READING, reason=None, probability_female=probability)
+    return replace(SCORE, reason=None, probability_female=probability)
 
 
 def refused(reason):
-    return replace(READING, reason=reason, probability_female=None)
+    return replace(SCORE, reason=reason, probability_female=None)
 
 
 def test_a_prediction_has_the_documented_fields():
@@ -48,8 +49,8 @@ def test_a_frame_with_no_eye_gets_no_probability():
 
 
 def test_the_model_does_not_run_on_a_blurred_eye():
-    reading = STARTER.assess(cv2.GaussianBlur(FRAME, (0, 0), 5), EYE)
-    assert (reading.reason, reading.probability_female) == (Reason.BLURRED, None)
+    score = score_eye(STARTER, cv2.GaussianBlur(FRAME, (0, 0), 5), EYE)
+    assert (score.reason, score.probability_female) == (Reason.BLURRED, None)
 
 
 def test_an_eye_whose_crop_needs_too_much_padding_is_out_of_frame():
@@ -57,20 +58,20 @@ def test_an_eye_whose_crop_needs_too_much_padding_is_out_of_frame():
     eye = replace(
         EYE, iris=replace(EYE.iris, x=EYE.iris.x - left), pupil=replace(EYE.pupil, x=EYE.pupil.x - left)
     )
-    assert STARTER.assess(FRAME[:, left:].copy(), eye).reason == Reason.OUT_OF_FRAME
+    assert score_eye(STARTER, FRAME[:, left:].copy(), eye).reason == Reason.OUT_OF_FRAME
 
 
 def test_a_masked_image_is_refused_unless_the_model_takes_them():
     y, x = np.indices(FRAME.shape)
     masked = np.where(np.hypot(x - EYE.iris.x, y - EYE.iris.y) < EYE.iris.r, FRAME, np.uint8(200))
-    assert STARTER.assess(masked, EYE).reason == Reason.MASKED_IMAGE
-    assert Predictor.from_bytes(model_with(takes_masked=True)).assess(masked, EYE).reason is None
+    assert score_eye(STARTER, masked, EYE).reason == Reason.MASKED_IMAGE
+    assert score_eye(Predictor.from_bytes(model_with(takes_masked=True)), masked, EYE).reason is None
 
 
 def test_both_eyes_of_a_frame_are_fused():
     rng = np.random.default_rng(1)
     frame, _ = draw_face(replace(random_person(rng), glasses=False), rng, size=(640, 240))
-    first, second = (STARTER.assess(frame, eye).probability_female for eye in find_eyes(frame))
+    first, second = (score_eye(STARTER, frame, eye).probability_female for eye in search(frame).eyes)
     assert first != second
     assert STARTER.predict(frame).probability_female == pytest.approx(fuse([first, second]), abs=1e-4)
 
@@ -89,12 +90,12 @@ def test_more_frames_never_make_an_answer_surer_than_its_surest_frame(probabilit
     ("probability", "sex"), [(0.29, "male"), (0.31, "undetermined"), (0.69, "undetermined"), (0.71, "female")]
 )
 def test_inside_the_band_there_is_a_probability_but_no_answer(probability, sex):
-    prediction = BANDED.decide([scored(probability), refused(Reason.BLURRED)])
+    prediction = BANDED.decide([FrameScore([scored(probability), refused(Reason.BLURRED)])])
     reason = Reason.LOW_CONFIDENCE if sex == "undetermined" else None
     assert (prediction.sex, prediction.probability_female, prediction.reason) == (sex, probability, reason)
 
 
 def test_with_no_scored_reading_the_commonest_reason_is_given():
-    readings = [refused(Reason.OCCLUDED), refused(Reason.BLURRED), refused(Reason.BLURRED)]
-    assert STARTER.decide(readings).reason == Reason.BLURRED
+    scores = [refused(Reason.OCCLUDED), refused(Reason.BLURRED), refused(Reason.BLURRED)]
+    assert STARTER.decide([FrameScore(scores)]).reason == Reason.BLURRED
     assert STARTER.decide([]).reason == Reason.NO_EYE

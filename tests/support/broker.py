@@ -52,7 +52,7 @@ class Broker:
             command = [MOSQUITTO, "-c", path]
         else:
             serve = f"with embedded_broker({self.port}): signal.pause()"
-            imports = "import signal; from irisedge.demo.broker import embedded_broker"
+            imports = "import signal; from irisedge.cli.demo.broker import embedded_broker"
             command = [sys.executable, "-c", f"{imports}\n{serve}"]
         with (self.folder / "broker.log").open("ab") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log)

@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import cv2
 import numpy as np
 
+from irisedge.core.geometry import Circle
 from irisedge.simulator import draw_empty_scene, draw_eye, random_person
-from irisedge.vision.geometry import Circle
 
 SIZE = (320, 240)
 FPS = 30

@@ -3,8 +3,8 @@
 import contextlib
 import threading
 
-from irisedge.mqtt.link import Link, Message
-from irisedge.mqtt.messages import Status
+from irisedge.delivery.client import Message, MqttClient
+from irisedge.delivery.messages import Status
 from irisedge.settings import Settings
 from irisedge.updates import trial_child
 from irisedge.updates.messages import Deployment, ModelStatus, Release, split_chunks
@@ -54,8 +54,8 @@ class LightKiosk:
 
     def start(self, idle_s=0.01):
         will = Message(TOPICS.kiosk(self.device, "status"), Status(state="offline").encode(), retained=True)
-        self.link = Link(self.settings, self.device, will)
-        self.link.keep(will.topic, Status(state="online").encode())
+        self.link = MqttClient(self.settings, self.device, will)
+        self.link.publish_retained(will.topic, Status(state="online").encode())
         self.updater = self._running.enter_context(Updater(self.settings, _Tapped(self), self.device))
         self.started_on = self.serving
         self._running.enter_context(self.link)
@@ -66,9 +66,9 @@ class LightKiosk:
     def stop(self):
         if self.link.connected:
             with contextlib.suppress(Exception):
-                self.link.keep(TOPICS.kiosk(self.device, "status"), Status(state="stopped").encode()).result(
-                    5
-                )
+                self.link.publish_retained(
+                    TOPICS.kiosk(self.device, "status"), Status(state="stopped").encode()
+                ).result(5)
         self._running.close()
         self.reports = [*self.reports, None]
 
@@ -118,7 +118,7 @@ class _Tapped:
         self.subscribe, self.unsubscribe = self._link.subscribe, self._link.unsubscribe
 
     def keep(self, topic, payload):
-        self._link.keep(topic, payload)
+        self._link.publish_retained(topic, payload)
         self._kiosk.reports.append(ModelStatus.model_validate_json(payload))
 
 

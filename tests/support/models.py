@@ -9,11 +9,13 @@ import cv2
 import numpy as np
 import onnx
 
+from irisedge.core.geometry import Circle
 from irisedge.model.card import METADATA_KEY
 from irisedge.model.predictor import model_bytes
 from irisedge.simulator import random_person
 from irisedge.simulator.frames import expose, paint_eye
-from irisedge.vision.geometry import Circle
+from irisedge.vision.finder import Detections
+from irisedge.vision.located import LocatedFrame
 
 
 def model_with(base="starter", **card_fields):
@@ -72,3 +74,7 @@ def simulated_manifest(folder, subjects=16, first=0, circles=True):
             given = {"iris_x": eye.iris.x, "iris_y": eye.iris.y, "iris_r": eye.iris.r} if circles else {}
             rows.append(row | given | {"site": "north" if number % 4 < 2 else "south"})
     return write_rows(folder / "manifest.csv", rows)
+
+
+def score_eye(model, frame, eye):
+    return model.score(LocatedFrame(frame, Detections([eye]))).eyes[0]

@@ -1,5 +1,7 @@
+import inspect
 import json
 import os
+import pprint
 import socket
 import subprocess
 import sys
@@ -20,12 +22,22 @@ def json_lines(text):
 
 
 def wait_for(condition, timeout=30, pause=0.02):
-    """The first true value that `condition` gives."""
+    """The first true value that `condition` gives. A timeout shows the state that it was looking at."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"still not true after {timeout} s"
+        assert time.monotonic() < deadline, f"still {value!r} after {timeout} s{_state_of(condition)}"
         time.sleep(pause)
     return value
+
+
+def _state_of(condition):
+    """Each variable that a closure uses, or the object whose method it is."""
+    if inspect.isfunction(condition):
+        used = inspect.getclosurevars(condition).nonlocals
+    else:
+        used = {"self": getattr(condition, "__self__", condition)}
+    states = {name: getattr(value, "__dict__", None) or value for name, value in used.items()}
+    return "".join(f"\n{name} = {pprint.pformat(state, depth=4)[-3000:]}" for name, state in states.items())
 
 
 def free_port():

@@ -6,10 +6,10 @@ import numpy as np
 from onnx import helper, parser
 
 from irisedge.model.card import METADATA_KEY
+from irisedge.model.gates import QualityLimits
 from irisedge.model.graph import LOG_ODDS, pattern
 from irisedge.model.predictor import Predictor
 from irisedge.vision.crop import Crop
-from irisedge.vision.quality import QualityLimits
 
 CROP = Crop(scale=0.125)
 CARD = Predictor.load("starter").card.model_copy(update={"inputs": (CROP,), "limits": QualityLimits()})

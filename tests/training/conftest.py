@@ -4,7 +4,7 @@ from typing import NamedTuple
 import pytest
 import typer
 
-from irisedge.commands.main import build_app
+from irisedge.cli.main import build_app
 from support.models import simulated_manifest
 
 QUICK = """

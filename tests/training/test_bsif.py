@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
-from irisedge.errors import IrisEdgeError
+from irisedge.core.errors import IrisEdgeError
 from irisedge_training.bsif import features, filters
 from irisedge_training.bsif.codes import encode
 from irisedge_training.bsif.pooling import CodeImage, Histograms

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from onnx import numpy_helper
 
-from irisedge.errors import IrisEdgeError
+from irisedge.core.errors import IrisEdgeError
 from irisedge.model.graph import SCORE, Graph, pattern
 from irisedge.model.predictor import model_bytes
 from irisedge_training.bsif.codes import NUMPY_MODES, encode

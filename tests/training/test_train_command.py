@@ -7,7 +7,7 @@ import onnxruntime
 import pytest
 
 from irisedge import IrisEdgeError, Predictor
-from support.models import drawn_subject, read_rows, simulated_manifest, write_rows
+from support.models import drawn_subject, read_rows, score_eye, simulated_manifest, write_rows
 from support.processes import irisedge
 
 FUSED = """
@@ -52,7 +52,7 @@ def test_the_model_runs_in_plain_onnxruntime(train, tmp_path):
     predictor, (frame, eye) = Predictor.load(tmp_path / "model.onnx"), drawn_subject(30)[0]
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     [probability] = session.run(["probability_female"], predictor.inputs(frame, eye))
-    assert probability.item() == pytest.approx(predictor.assess(frame, eye).probability_female, abs=1e-5)
+    assert probability.item() == pytest.approx(score_eye(predictor, frame, eye).probability_female, abs=1e-5)
 
 
 def test_regions_and_filters_fuse_into_the_same_bytes_on_any_number_of_cores(command, manifest, tmp_path):

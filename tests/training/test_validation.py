@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from irisedge.errors import IrisEdgeError
-from irisedge.manifest import Row
+from irisedge.core.errors import IrisEdgeError
+from irisedge.sources.manifest import Row
 from irisedge.vision.crop import Crop, cut
 from irisedge.vision.finder import eye_at
 from irisedge_training.catalogue import RECIPES
@@ -21,7 +21,7 @@ from irisedge_training.evaluation.breakdown import agreement, breakdown, columns
 from irisedge_training.evaluation.calibration import fit_calibration
 from irisedge_training.evaluation.figures import figures_of
 from irisedge_training.evaluation.outcomes import Outcomes
-from irisedge_training.evaluation.study import Study
+from irisedge_training.evaluation.study import CrossValidator
 from irisedge_training.recipe import Augmentation
 from support.models import drawn_subject, read_rows, write_rows
 
@@ -84,7 +84,7 @@ def test_nothing_that_is_fitted_depends_on_the_test_images(manifest):
     ]
 
     def fitted(data):
-        study = Study(data, recipe, {})
+        study = CrossValidator(data, recipe, {})
         [batch] = study.batches([split])
         return batch.banks[0], study.fit(batch.learner, [split])[0]
 

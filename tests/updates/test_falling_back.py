@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from irisedge.errors import SettingsError
+from irisedge.core.errors import SettingsError
 from irisedge.updates import probation
 from irisedge.updates.messages import digest
 from support.fleet import GROUP, LightKiosk

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from irisedge.limits import MESSAGE_BYTES, MODEL_BYTES, MODEL_CHUNK_BYTES
+from irisedge.core.limits import MESSAGE_BYTES, MODEL_BYTES, MODEL_CHUNK_BYTES
 from irisedge.updates.messages import Deployment, Release, digest
 from support.films import eye
 from support.fleet import GROUP, TOPICS, Sender

@@ -1,6 +1,6 @@
 import pytest
 
-from irisedge.errors import SettingsError
+from irisedge.core.errors import SettingsError
 from irisedge.updates.messages import Wave, digest
 from support.fleet import GROUP, TOPICS, LightKiosk, Sender
 from support.processes import wait_for

@@ -7,12 +7,12 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from hypothesis import given
 from hypothesis import strategies as st
 
-from irisedge.limits import MESSAGE_BYTES, MODEL_BYTES, MODEL_CHUNK_BYTES
+from irisedge.core.limits import MESSAGE_BYTES, MODEL_BYTES, MODEL_CHUNK_BYTES
 from irisedge.updates import messages
-from irisedge.updates.desired import Desired
+from irisedge.updates.desired import DesiredState
 from irisedge.updates.keys import keyring
 from irisedge.updates.messages import Deployment, Release, UpdateError, Wave, digest, split_chunks
-from irisedge.updates.record import Held, Record
+from irisedge.updates.record import InstalledModel, UpdateRecord
 from irisedge.updates.signing import sign, verify
 from support.fleet import GROUP
 
@@ -49,7 +49,7 @@ def test_what_is_signed_verifies_as_itself(deployment):
 def test_changed_byte_never_gives_another_deployment(deployment, data):
     payload = bytearray(signed(deployment))
     payload[data.draw(st.integers(0, len(payload) - 1))] ^= data.draw(st.integers(1, 255))
-    after = Desired(KEYS).after(GROUP, bytes(payload))
+    after = DesiredState(KEYS).after(GROUP, bytes(payload))
     assert after.ignored or after.verified[GROUP].deployment == deployment
 
 
@@ -59,7 +59,7 @@ def test_changed_byte_never_gives_another_deployment(deployment, data):
     st.sampled_from(["schema", "deployment", "key", "signature"]),
 )
 def test_junk_changes_nothing(deployment, junk, field):
-    before = Desired(KEYS).after(GROUP, signed(deployment))
+    before = DesiredState(KEYS).after(GROUP, signed(deployment))
     if not isinstance(junk, bytes):
         junk = json.dumps({**json.loads(signed(deployment)), field: junk}).encode()
     after = before.after(GROUP, junk)
@@ -68,10 +68,10 @@ def test_junk_changes_nothing(deployment, junk, field):
 
 @given(st.lists(deployments, min_size=1, max_size=4, unique_by=lambda one: one.sequence), st.data())
 def test_highest_sequence_wins_in_any_order_and_across_restarts(sent, data):
-    desired = Desired(KEYS)
+    desired = DesiredState(KEYS)
     for deployment in data.draw(st.permutations(sent * 2)):
-        on_disk = Record(accepted=desired.after(GROUP, signed(deployment)).accepted).encode()
-        desired = Desired.restore(KEYS, Record.model_validate_json(on_disk).accepted)
+        on_disk = UpdateRecord(accepted=desired.after(GROUP, signed(deployment)).accepted).encode()
+        desired = DesiredState.restore(KEYS, UpdateRecord.model_validate_json(on_disk).accepted)
     assert desired.verified[GROUP].deployment == max(sent, key=lambda one: one.sequence)
 
 
@@ -86,7 +86,10 @@ def test_chunks_are_bounded_and_make_up_the_model(tail, whole):
 
 @given(st.lists(st.booleans(), min_size=1, max_size=8))
 def test_last_proven_model_is_never_pruned(proofs):
-    record, models = Record(), [Held(id=digest(bytes(n)), push=n, proven=ok) for n, ok in enumerate(proofs)]
+    record, models = (
+        UpdateRecord(),
+        [InstalledModel(id=digest(bytes(n)), push=n, proven=ok) for n, ok in enumerate(proofs)],
+    )
     for model in models:
         record = record.activating(model)
     assert record.active == models[-1]
@@ -96,14 +99,14 @@ def test_last_proven_model_is_never_pruned(proofs):
 
 def test_largest_deployment_fits_in_a_message():
     model, last = "f" * 64, messages.LAST_SEQUENCE
-    release = Release(id=model, size=MODEL_BYTES, chunks=[model] * messages.MOST_CHUNKS, push=last)
+    release = Release(id=model, size=MODEL_BYTES, chunks=[model] * messages.MAX_CHUNKS, push=last)
     largest = Deployment(
         topic="x" * 500,
         sequence=last,
         model=release,
-        wave=Wave(canaries=["k" * 64] * messages.MOST_CANARIES, ranks_below=messages.RANKS),
-        earlier=[release] * messages.MOST_EARLIER,
-        withdrawn=[model] * messages.MOST_WITHDRAWN,
+        wave=Wave(canaries=["k" * 64] * messages.MAX_CANARIES, ranks_below=messages.RANKS),
+        earlier=[release] * messages.MAX_EARLIER,
+        withdrawn=[model] * messages.MAX_WITHDRAWN,
     )
     assert len(signed(largest)) <= MESSAGE_BYTES
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from irisedge.core.geometry import Circle, distance
 from irisedge.simulator import draw_empty_scene, draw_eye, draw_face, random_person
-from irisedge.vision.finder import eye_at, find_eyes, follow, search, track_eyes
-from irisedge.vision.geometry import Circle, distance
+from irisedge.vision.finder import eye_at, follow, search
 
 IRIS = Circle(160.3, 119.6, 55)
 
@@ -24,7 +24,7 @@ def error(found, truth):
 
 
 def assert_hit(frame, truth):
-    (eye,) = find_eyes(frame)
+    (eye,) = search(frame).eyes
     assert error(eye.iris, truth.iris) < 0.1 * truth.iris.r
     assert error(eye.pupil, truth.pupil) < 0.1 * truth.iris.r
 
@@ -61,7 +61,7 @@ def test_circles_are_right_to_under_a_pixel():
     errors = []
     for seed in range(15):
         frame, truth = drawn(seed, iris=Circle(160 + seed / 15, 120 - seed / 7, 70))
-        (eye,) = find_eyes(frame)
+        (eye,) = search(frame).eyes
         errors.append((error(eye.iris, truth.iris), error(eye.pupil, truth.pupil)))
     iris, pupil = np.median(errors, axis=0)
     assert iris < 0.9
@@ -73,14 +73,14 @@ def test_a_pupil_that_cannot_be_seen_is_not_invented():
     frame, truth = draw_eye(
         replace(random_person(rng), iris=0.12, pupil=0.12, detail=0.1), rng, size=(320, 240)
     )
-    (eye,) = find_eyes(frame)
+    (eye,) = search(frame).eyes
     assert eye.pupil is None
     assert error(eye.iris, truth.iris) < 0.1 * truth.iris.r
 
 
 def test_a_small_eye_is_found_in_a_large_frame():
     frame, truth = drawn(3, iris=Circle(160, 120, 16))
-    (eye,) = find_eyes(np.pad(frame, ((1200, 504), (2000, 272)), mode="edge"))
+    (eye,) = search(np.pad(frame, ((1200, 504), (2000, 272)), mode="edge")).eyes
     assert error(eye.iris, Circle(2160, 1320, truth.iris.r)) < 1.6
 
 
@@ -88,34 +88,34 @@ def test_a_small_eye_is_found_in_a_large_frame():
 def test_two_eyes_are_told_apart_as_the_persons_own(size):
     rng = np.random.default_rng(4)
     frame, truths = draw_face(random_person(rng), rng, size=size)
-    found = {eye.side: eye for eye in find_eyes(frame)}
+    found = {eye.side: eye for eye in search(frame).eyes}
     assert found["right"].iris.x < found["left"].iris.x
     for truth in truths:
         assert error(found[truth.side].iris, truth.iris) < 0.1 * truth.iris.r
 
 
 def test_a_lone_eye_has_no_side():
-    assert find_eyes(drawn(5)[0])[0].side is None
+    assert search(drawn(5)[0]).eyes[0].side is None
 
 
 def test_tracking_follows_an_eye_that_moves_and_nears():
-    eyes = find_eyes(drawn(6)[0])
+    eyes = search(drawn(6)[0]).eyes
     for step in range(1, 5):
         frame, truth = drawn(6, iris=Circle(IRIS.x + 15 * step, IRIS.y - 8 * step, IRIS.r * 1.06**step))
-        eyes = track_eyes(frame, eyes)
+        eyes = follow(frame, eyes).eyes
         assert error(eyes[0].iris, truth.iris) < 0.05 * truth.iris.r
 
 
 def test_tracking_keeps_the_side_of_the_eye_that_stays():
     rng = np.random.default_rng(4)
     frame, _ = draw_face(random_person(rng), rng, size=(640, 240))
-    both = find_eyes(frame)
+    both = search(frame).eyes
     frame[:, :320] = 120
-    assert [eye.side for eye in track_eyes(frame, both)] == ["left"]
+    assert [eye.side for eye in follow(frame, both).eyes] == ["left"]
 
 
 def test_a_blink_is_told_from_an_eye_that_left():
-    eyes = find_eyes(drawn(7)[0])
+    eyes = search(drawn(7)[0]).eyes
     closed, empty = drawn(7, openness=0)[0], draw_empty_scene(np.random.default_rng(0), (320, 240))
     for look in (search, lambda frame: follow(frame, eyes)):
         assert (look(closed).eyes, look(closed).closed) == ([], True)
@@ -134,17 +134,17 @@ def test_a_manifests_circles_are_kept_and_its_missing_pupil_is_found():
 def test_threads_get_the_same_answers():
     frames = [drawn(seed)[0] for seed in range(4)] * 8
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(find_eyes, frames)) == [find_eyes(frame) for frame in frames]
+        assert list(pool.map(search, frames)) == list(map(search, frames))
 
 
 @pytest.mark.parametrize("radius", [12, 40, 90])
 @pytest.mark.parametrize("ground", [90, 200])
 def test_a_dark_disc_is_no_eye(radius, ground):
-    assert find_eyes(cv2.circle(np.full((240, 320), ground, np.uint8), (160, 120), radius, 15, -1)) == []
+    assert search(cv2.circle(np.full((240, 320), ground, np.uint8), (160, 120), radius, 15, -1)).eyes == []
 
 
 @settings(max_examples=60)
 @given(st.integers(1, 300), st.integers(1, 300), st.integers(0, 255), st.integers(0, 255))
 def test_blank_and_noisy_frames_of_any_shape_hold_no_eye(height, width, a, b):
     frame = np.random.default_rng(a).integers(min(a, b), max(a, b) + 1, (height, width), dtype=np.uint8)
-    assert find_eyes(frame) == []
+    assert search(frame).eyes == []

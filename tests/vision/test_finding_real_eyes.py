@@ -9,9 +9,9 @@ import pytest
 from sklearn.datasets import load_sample_images
 
 from irisedge import locate, read_image
-from irisedge.answers import Reason
-from irisedge.vision.geometry import distance
-from irisedge.vision.quality import limits_from, refusal
+from irisedge.core.geometry import distance
+from irisedge.core.terms import Reason
+from irisedge.model.gates import limits_from, refusal
 from irisedge_training.localizer.photographed import MRGAZE_CIRCLES, circle_in, is_held_out, read_rows
 from support.data import real_data
 

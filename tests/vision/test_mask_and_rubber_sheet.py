@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
+from irisedge.core.geometry import Circle, Eye
 from irisedge.simulator import random_person
 from irisedge.simulator.frames import expose, paint_eye
-from irisedge.vision.finder import find_eyes
-from irisedge.vision.geometry import Circle, Eye
+from irisedge.vision.finder import search
 from irisedge.vision.mask import usable_mask
 from irisedge.vision.overlay import draw_overlay
 from irisedge.vision.rubber_sheet import unwrap
@@ -24,7 +24,7 @@ def test_the_mask_follows_the_lids(seed):
     drawing = paint_eye(person, (320, 240), Circle(160, 120, 60))
     frame = expose(drawing.light, rng)
     mask, truth = (
-        usable_mask(frame, find_eyes(frame)[0]),
+        usable_mask(frame, search(frame).eyes[0]),
         drawing.opening * (drawing.iris - drawing.pupil) > 0.5,
     )
     assert (mask & truth).sum() / (mask | truth).sum() > 0.8

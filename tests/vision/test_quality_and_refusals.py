@@ -8,12 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from irisedge import locate
-from irisedge.answers import Reason
+from irisedge.core.geometry import Circle
+from irisedge.core.terms import Reason
+from irisedge.model.gates import Gates, QualityLimits, limits_from
 from irisedge.simulator import draw_eye, draw_face, random_person
 from irisedge.vision.finder import eye_at
-from irisedge.vision.geometry import Circle
+from irisedge.vision.located import EyeView
 from irisedge.vision.mask import usable_mask
-from irisedge.vision.quality import QualityLimits, limits_from, measure, refusal
+from irisedge.vision.quality import measure
 from irisedge.vision.rubber_sheet import unwrap
 
 IRIS = Circle(160, 120, 60)
@@ -26,6 +28,10 @@ def drawn(person=PERSON, iris=IRIS, size=(320, 240), **camera):
 
 def quality_of(frame, iris=IRIS):
     return measure(frame, eye_at(frame, iris, None))
+
+
+def refusal(quality, limits):
+    return Gates(limits).refusal(EyeView(IRIS, None, quality, (240, 320)))
 
 
 GOOD = quality_of(drawn())

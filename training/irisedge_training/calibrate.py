@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 
-from irisedge.errors import IrisEdgeError
+from irisedge.core.errors import IrisEdgeError
 from irisedge.model.card import Figures
 from irisedge.model.graph import SCORE
 from irisedge.model.predictor import Predictor
@@ -11,7 +11,7 @@ from irisedge_training.dataset.load import Dataset
 from irisedge_training.dataset.splits import folds, require_subjects
 from irisedge_training.evaluation.calibration import fit_calibration
 from irisedge_training.evaluation.figures import figures_of
-from irisedge_training.evaluation.gates import Gates
+from irisedge_training.evaluation.gates import admitted_scores, fit_gates
 from irisedge_training.evaluation.outcomes import Outcomes
 from irisedge_training.export.model_file import finished
 from irisedge_training.parallel import spread
@@ -35,18 +35,18 @@ def calibrate(
         return predictor.run({crop.name: dataset.crops[crop][image, 0] for crop in card.inputs}, SCORE)
 
     scores = np.array(list(spread(score, range(len(labels.rows)), "Scoring")))
-    old = Gates(card.limits, card.takes_masked).admit(dataset, labels.everything, scores)
+    old = admitted_scores(card.gates, dataset, labels.everything, scores)
     before = Outcomes.of_scores(labels.everything, 0, old, card.calibration)
 
     tested = []
     for fold in folds(labels, labels.everything, seed=0):
         training = dataset.usable_among(fold.train)
         calibration = fit_calibration(scores[training], labels.female[training], target_accuracy)
-        admitted = Gates.fitted(dataset, training, card.inputs).admit(dataset, fold.test, scores)
+        admitted = admitted_scores(fit_gates(dataset, training, card.inputs), dataset, fold.test, scores)
         tested.append(Outcomes.of_scores(fold.test, 0, admitted, calibration))
 
     calibration = fit_calibration(scores[usable], labels.female[usable], target_accuracy)
-    gates = Gates.fitted(dataset, usable, card.inputs)
+    gates = fit_gates(dataset, usable, card.inputs)
     method = f"{len(tested)} subject-disjoint folds of the calibration images, located circles"
     changes = {
         "name": name,

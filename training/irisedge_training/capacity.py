@@ -3,25 +3,25 @@
 import math
 import os
 
-from irisedge.errors import IrisEdgeError
+from irisedge.core.errors import IrisEdgeError
 from irisedge_training.dataset.observe import Request
 from irisedge_training.recipe import Recipe
 
-MOST_KERNEL_ROWS = 10_000  # its matrix grows with their square
-MOST_TREE_VALUES = 100_000_000
+MAX_KERNEL_ROWS = 10_000  # its matrix grows with their square
+MAX_TREE_VALUES = 100_000_000
 GIGABYTE = 1024**3
 
 
 def check_capacity(recipe: Recipe, request: Request, images: int) -> None:
     rows, name = images * request.augmentation.copies, recipe.classifier
     width = sum(view.pooling.width for view in recipe.views)
-    if name in ("quadratic-svm", "rbf-svm") and rows > MOST_KERNEL_ROWS:
+    if name in ("quadratic-svm", "rbf-svm") and rows > MAX_KERNEL_ROWS:
         raise IrisEdgeError(
-            f"{name} takes at most {MOST_KERNEL_ROWS:,} images and copies, not {rows:,}; use linear-svm"
+            f"{name} takes at most {MAX_KERNEL_ROWS:,} images and copies, not {rows:,}; use linear-svm"
         )
-    if not name.endswith("-svm") and rows * width > MOST_TREE_VALUES:
+    if not name.endswith("-svm") and rows * width > MAX_TREE_VALUES:
         raise IrisEdgeError(
-            f"{name} takes at most {MOST_TREE_VALUES:,} values, not {rows:,} rows of {width:,} features; "
+            f"{name} takes at most {MAX_TREE_VALUES:,} values, not {rows:,} rows of {width:,} features; "
             "use fewer bits, larger blocks or linear-svm"
         )
     crop_bytes = sum(math.prod(crop.shape) for crop in request.crops)

@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from irisedge.errors import IrisEdgeError, describe_invalid
-from irisedge.files import read_limited
-from irisedge.limits import CONFIG_BYTES
+from irisedge.core.errors import IrisEdgeError, describe_invalid
+from irisedge.core.files import read_limited
+from irisedge.core.limits import CONFIG_BYTES
 from irisedge_training.recipe import EYES, NATURAL, SIMULATED, Augmentation, Recipe, View
 
 POLAR_BLOCK = 10

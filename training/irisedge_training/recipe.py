@@ -24,7 +24,7 @@ Classifier = Literal[
     "rusboost",
 ]
 NATURAL, SIMULATED, EYES = "natural", "simulated", "eyes"
-MOST_TABLE_ENTRIES = 16_000_000
+MAX_TABLE_ENTRIES = 16_000_000
 # Filters are learned from the eye at about the resolution of the unwrapped iris.
 EYE_FOR_POLAR_FILTERS = 0.3
 
@@ -55,9 +55,9 @@ class View(Part):
         pooling = self.pooling
         if isinstance(pooling, Histograms):
             entries = pooling.down.shape[1] * pooling.across.shape[1] << self.bits
-            if entries > MOST_TABLE_ENTRIES:
+            if entries > MAX_TABLE_ENTRIES:
                 raise ValueError(
-                    f"{entries:,} histogram bins is over the limit of {MOST_TABLE_ENTRIES:,}; "
+                    f"{entries:,} histogram bins is over the limit of {MAX_TABLE_ENTRIES:,}; "
                     "use larger blocks or fewer bits"
                 )
         return self

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import typer
 
-from irisedge.errors import IrisEdgeError
+from irisedge.core.errors import IrisEdgeError
 from irisedge.model.predictor import STARTER, STARTER_PATH
 from irisedge.model.summary import card_lines, print_lines
 from irisedge_training.bsif.banks import fixed_banks
 from irisedge_training.catalogue import RECIPES
 from irisedge_training.dataset.labels import Labels
 from irisedge_training.dataset.load import load, request_for
-from irisedge_training.evaluation.study import Study
+from irisedge_training.evaluation.study import CrossValidator
 from irisedge_training.export.model_file import write_model
 from irisedge_training.parallel import working
 from irisedge_training.train import Identity, train
@@ -33,7 +33,7 @@ def rebuild(data: Path) -> None:
         if dataset.errors:
             raise IrisEdgeError(dataset.errors[0])
         trained = train(
-            Study(dataset, recipe, fixed_banks(recipe.views)), Identity(STARTER, "visible", NOTES)
+            CrossValidator(dataset, recipe, fixed_banks(recipe.views)), Identity(STARTER, "visible", NOTES)
         )
     assert trained.model is not None, "linear SVMs can always be exported"
     print_lines(card_lines(write_model(STARTER_PATH, trained.model).card))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from irisedge.answers import Spectrum
+from irisedge.core.terms import Spectrum
 from irisedge.model.card import Card, Figures
 from irisedge_training.bsif.filters import IntegerBank
 from irisedge_training.classifiers.kernel import KernelSvm
@@ -14,7 +14,7 @@ from irisedge_training.classifiers.random_features import RandomFeatureSvm, fits
 from irisedge_training.dataset.splits import Split, describe_splits, random_splits, require_subjects
 from irisedge_training.evaluation.figures import figures_of
 from irisedge_training.evaluation.outcomes import Outcomes
-from irisedge_training.evaluation.study import Batch, Fit, Study
+from irisedge_training.evaluation.study import Batch, CrossValidator, Fit
 from irisedge_training.export.model_file import build_graph, finished, quantization_error
 
 CHECKED_IMAGES = 100
@@ -38,7 +38,7 @@ class Trained:
     compared: dict[str, Outcomes]  # of a kernel SVM, solved exactly
 
 
-def train(study: Study, identity: Identity) -> Trained:
+def train(study: CrossValidator, identity: Identity) -> Trained:
     """Validates on the recipe's splits. The model itself is then fitted, the same way, to every subject."""
     recipe, labels = study.recipe, study.dataset.labels
     require_subjects(labels, study.dataset.usable_among(labels.everything))
@@ -71,7 +71,12 @@ def _exportable(batch: Batch, seed: int) -> ExportableLearner | None:
 
 
 def _export(
-    study: Study, batch: Batch, learner: ExportableLearner, fit: Fit, identity: Identity, figures: Figures
+    study: CrossValidator,
+    batch: Batch,
+    learner: ExportableLearner,
+    fit: Fit,
+    identity: Identity,
+    figures: Figures,
 ) -> bytes:
     recipe, dataset = study.recipe, study.dataset
     graph = build_graph(recipe, batch.banks, learner.head(fit.job))

@@ -9,23 +9,23 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
-from irisedge.answers import Spectrum
-from irisedge.errors import IrisEdgeError, describe_invalid
+from irisedge.core.errors import IrisEdgeError, describe_invalid
+from irisedge.core.terms import Spectrum
+from irisedge.model.gates import Gates, QualityLimits
 from irisedge.vision.crop import Crop
-from irisedge.vision.quality import QualityLimits
 
 FORMAT = 1
 METADATA_KEY = "irisedge.card"
-LONGEST_NAME = 100
+MAX_NAME = 100
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class Section(BaseModel):
+class CardSection(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class Estimate(Section):
+class Estimate(CardSection):
     """A figure with its 95% interval, bootstrapped by subject."""
 
     value: Share
@@ -36,7 +36,7 @@ class Estimate(Section):
         return f"{self.value:.1%} ({self.low:.1%} to {self.high:.1%})"
 
 
-class Figures(Section):
+class Figures(CardSection):
     """Accuracies count an image that got no score as wrong."""
 
     method: str
@@ -65,14 +65,14 @@ class Figures(Section):
         return flat
 
 
-class Population(Section):
+class Population(CardSection):
     images: int
     women: int
     men: int
     digests: tuple[str, ...]  # one for all the images of each manifest, to know it again
 
 
-class Calibration(Section):
+class Calibration(CardSection):
     """The graph gives `log_odds = slope * score + offset`, for equal numbers of women and men."""
 
     slope: float
@@ -83,9 +83,9 @@ class Calibration(Section):
     refitted_on: Population | None = None
 
 
-class Card(Section):
+class Card(CardSection):
     format: int = Field(FORMAT, ge=1)
-    name: str = Field(min_length=1, max_length=LONGEST_NAME)
+    name: str = Field(min_length=1, max_length=MAX_NAME)
     spectrum: Spectrum
     notes: str = ""
     inputs: tuple[Crop, ...] = Field(min_length=1, max_length=16)
@@ -97,6 +97,10 @@ class Card(Section):
     takes_masked: bool  # images whose lids and sclera were painted out, as in some ISO records
     quantization_error: float  # the largest difference from the fitted classifier, over its scores' spread
     known_answers: tuple[float, ...] = Field(min_length=1, max_length=16)  # log-odds on `graph.pattern`s
+
+    @property
+    def gates(self) -> Gates:
+        return Gates(self.limits, self.takes_masked, self.inputs)
 
     def was_fitted_on(self, population: Population) -> bool:
         """True only for the very same set of images. A card cannot know a part of one, nor a person."""

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import onnxruntime
 
-from irisedge.errors import IrisEdgeError
+from irisedge.core.errors import IrisEdgeError
+from irisedge.core.geometry import Frame
 from irisedge.vision.crop import Crop
-from irisedge.vision.geometry import Frame
 
 Inputs = Mapping[str, Frame]
 

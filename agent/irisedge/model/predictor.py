@@ -1,30 +1,27 @@
-"""From a frame to an answer. The agent, `predict` and `evaluate` all go through here."""
+"""From frames to an answer: `locate_eyes`, `score`, `decide`. Every command that answers takes this path."""
 
 import hashlib
 import math
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 from numpy.typing import NDArray
 
-from irisedge.answers import Reason, Sex
-from irisedge.errors import IrisEdgeError
-from irisedge.files import read_limited
-from irisedge.limits import MEGABYTE, MODEL_BYTES
-from irisedge.model.answer import Prediction, Reading
+from irisedge.core.errors import IrisEdgeError
+from irisedge.core.files import read_limited
+from irisedge.core.geometry import Eye, Frame
+from irisedge.core.limits import MEGABYTE, MODEL_BYTES
+from irisedge.core.terms import Reason, Sex
 from irisedge.model.card import Card
 from irisedge.model.fusion import fuse, probability
+from irisedge.model.gates import absence
 from irisedge.model.graph import LOG_ODDS, Graph, Inputs, pattern
-from irisedge.vision.crop import cut, fits
-from irisedge.vision.finder import search
-from irisedge.vision.geometry import Eye, Frame
-from irisedge.vision.grey import to_grey
-from irisedge.vision.quality import Quality, QualityLimits, measure, refusal
-
-__all__ = ["STARTER", "Prediction", "Predictor", "Reading", "model_bytes"]
+from irisedge.model.prediction import EyeScore, FrameScore, Prediction
+from irisedge.vision.crop import cut
+from irisedge.vision.located import EyeView, LocatedFrame, locate_eyes
 
 STARTER = "starter"
 STARTER_PATH = Path(__file__).with_name("starter.onnx")
@@ -71,42 +68,32 @@ class Predictor:
 
     def predict_together(self, images: Iterable[NDArray[Any]]) -> Prediction:
         """One answer from several images of one person, such as the left and right eye of a capture."""
-        readings: list[Reading] = []
-        closed = False
-        for frame in map(to_grey, images):
-            sighting = search(frame)
-            closed |= sighting.closed
-            readings += (self.assess(frame, eye) for eye in sighting.eyes)
-        if closed and not readings:
-            return Prediction("undetermined", None, Reason.EYE_CLOSED)
-        return self.decide(readings)
+        return self.decide([self.score(locate_eyes(image)) for image in images])
 
-    def assess(self, frame: Frame, eye: Eye) -> Reading:
-        quality = measure(frame, eye)
-        reason = refusal_by(self.card.limits, self.card.takes_masked, quality)
-        if reason is None and not fits(frame, eye.iris, self.card.inputs):
-            reason = Reason.OUT_OF_FRAME
-        if reason:
-            return Reading(eye, quality, reason, None)
-        return Reading(eye, quality, None, probability(self.run(self.inputs(frame, eye))))
+    def score(self, located: LocatedFrame) -> FrameScore:
+        """Run the graph on each eye of the frame that passes this model's gates."""
+        eyes = zip(located.detections.eyes, located.views, strict=True)
+        scores = [self._score_eye(located.frame, eye, view) for eye, view in eyes]
+        return FrameScore(scores, located.detections.closed)
 
-    def decide(self, readings: Iterable[Reading]) -> Prediction:
-        """One answer from any number of views of one person's eyes."""
-        ranked = sorted(readings, key=lambda reading: reading.quality.score, reverse=True)
+    def decide(self, frames: Sequence[FrameScore]) -> Prediction:
+        """One answer from any number of frames of one person."""
+        eyes = [eye for frame in frames for eye in frame.eyes]
+        ranked = sorted(eyes, key=lambda eye: eye.view.quality.score, reverse=True)
         if not ranked:
-            return Prediction("undetermined", None, Reason.NO_EYE)
-        probabilities = [one.probability_female for one in ranked if one.probability_female is not None]
+            return Prediction("undetermined", None, absence(any(frame.closed for frame in frames)))
+        probabilities = [eye.probability_female for eye in ranked if eye.probability_female is not None]
         if not probabilities:
-            [(reason, _)] = Counter(reading.reason for reading in ranked).most_common(1)
-            return _prediction("undetermined", None, next(one for one in ranked if one.reason == reason))
-
-        best = next(one for one in ranked if one.probability_female is not None)
+            [(reason, _)] = Counter(eye.reason for eye in ranked).most_common(1)
+            return _prediction("undetermined", None, next(eye for eye in ranked if eye.reason == reason))
+        best = next(eye for eye in ranked if eye.probability_female is not None)
         female = round(fuse(probabilities), 4)
         if max(female, 1 - female) < self.card.calibration.least_confidence:
             return _prediction("undetermined", female, best, Reason.LOW_CONFIDENCE)
         return _prediction("female" if female > 0.5 else "male", female, best)
 
     def inputs(self, frame: Frame, eye: Eye) -> Inputs:
+        """The crops that the graph takes, by name."""
         crops = self.card.inputs
         return {crop.name: pixels for crop, pixels in zip(crops, cut(frame, eye, crops), strict=True)}
 
@@ -127,10 +114,12 @@ class Predictor:
                     "the model is damaged, or this onnxruntime computes it wrongly"
                 )
 
+    def _score_eye(self, frame: Frame, eye: Eye, view: EyeView) -> EyeScore:
+        if reason := self.card.gates.refusal(view):
+            return EyeScore(view, reason)
+        return EyeScore(view, None, probability(self.run(self.inputs(frame, eye))))
 
-def refusal_by(limits: QualityLimits, takes_masked: bool, quality: Quality) -> Reason | None:
-    return Reason.MASKED_IMAGE if quality.masked and not takes_masked else refusal(quality, limits)
 
-
-def _prediction(sex: Sex, female: float | None, view: Reading, reason: Reason | None = None) -> Prediction:
-    return Prediction(sex, female, reason or view.reason, view.eye.iris, view.eye.pupil, view.quality)
+def _prediction(sex: Sex, female: float | None, best: EyeScore, reason: Reason | None = None) -> Prediction:
+    view = best.view
+    return Prediction(sex, female, reason or best.reason, view.iris, view.pupil, view.quality)

@@ -4,8 +4,8 @@ import json
 import textwrap
 from collections.abc import Mapping
 
+from irisedge.core.text import printable
 from irisedge.model.card import Card, Figures, Population
-from irisedge.text import printable
 
 
 def card_lines(card: Card) -> dict[str, str]:

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from importlib.metadata import version
 
-from irisedge.mqtt.messages import Health, OutboxHealth, now
-from irisedge.outbox.courier import Courier
-from irisedge.outbox.outbox import Outbox
+from irisedge.delivery.messages import Health, OutboxHealth, now
+from irisedge.delivery.outbox import Outbox
+from irisedge.delivery.sender import OutboxSender
 from irisedge.service.recorder import Recorder
 from irisedge.service.worker import Worker
 from irisedge.settings import Settings
@@ -23,18 +23,18 @@ class HealthReporter:
         worker: Worker,
         recorder: Recorder,
         outbox: Outbox,
-        courier: Courier,
+        sender: OutboxSender,
         send: Callable[[bytes], object],
     ) -> None:
         self._settings, self._worker, self._recorder = settings, worker, recorder
-        self._outbox, self._courier, self._send = outbox, courier, send
+        self._outbox, self._sender, self._send = outbox, sender, send
         self._version = version("irisedge")
         self._started = self._checked_at = self._sent_at = time.monotonic()
-        self._frames_read = self._frames_examined = 0
+        self._frames_read = self._frames_processed = 0
         self.latest = self._measure(self._started)
         send(self.latest.encode())
 
-    def tend(self) -> None:
+    def tick(self) -> None:
         moment = time.monotonic()
         if moment - self._checked_at >= CHECK_S:
             self._checked_at = moment
@@ -48,9 +48,9 @@ class HealthReporter:
         moment = time.monotonic()
         self.latest = self._measure(moment)
         self._sent_at = moment
-        self._frames_read, self._frames_examined = (
+        self._frames_read, self._frames_processed = (
             self._worker.source.frames_read,
-            self._worker.frames_examined,
+            self._worker.frames_processed,
         )
         self._worker.latencies_s.clear()
         self._send(self.latest.encode())
@@ -66,12 +66,12 @@ class HealthReporter:
             state=worker.activity,
             camera=worker.source.state,
             camera_fps=round((worker.source.frames_read - self._frames_read) / elapsed_s, 1),
-            processed_fps=round((worker.frames_examined - self._frames_examined) / elapsed_s, 1),
+            processed_fps=round((worker.frames_processed - self._frames_processed) / elapsed_s, 1),
             latency_ms=round(1000 * statistics.median(worker.latencies_s), 2) if worker.latencies_s else None,
             visits=published.total(),
             undetermined=published["undetermined"],
             # A refusal is a fact about one person's visit.
-            rejections={} if self._settings.counts_only else dict(worker.examiner.rejections),
+            rejections={} if self._settings.counts_only else dict(worker.processor.rejections),
             outbox=self._measure_outbox(),
         )
 
@@ -79,7 +79,7 @@ class HealthReporter:
         outbox = self._outbox
         return OutboxHealth(
             depth=outbox.depth,
-            parked=min(self._courier.parked, outbox.depth),
+            parked=min(self._sender.parked, outbox.depth),
             dropped=outbox.total("dropped"),
             corruptions=outbox.total("corruptions"),
             storage=outbox.storage,

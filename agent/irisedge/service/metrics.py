@@ -8,8 +8,9 @@ from prometheus_client import CollectorRegistry, Metric, ProcessCollector, start
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, StateSetMetricFamily
 from prometheus_client.registry import Collector
 
-from irisedge.errors import SettingsError
-from irisedge.mqtt.messages import Activity, CameraState, Health, Storage
+from irisedge.core.errors import SettingsError
+from irisedge.core.terms import CameraState
+from irisedge.delivery.messages import Activity, Health, Storage
 
 
 class _HealthCollector(Collector):

@@ -7,12 +7,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, get_args
 
-from irisedge.answers import Sex
-from irisedge.model.predictor import Predictor
-from irisedge.mqtt.messages import Counts, ModelIdentity, PredictionMessage, now
-from irisedge.outbox.outbox import Outbox
+from irisedge.core.terms import Sex
+from irisedge.delivery.messages import Counts, ModelIdentity, PredictionMessage, now
+from irisedge.delivery.outbox import Outbox
 from irisedge.settings import Settings
-from irisedge.visits.visit import Answer
+from irisedge.visits.scorer import VisitResult
 
 SEXES: tuple[Sex, ...] = get_args(Sex)
 
@@ -31,11 +30,9 @@ class Recorder:
         self._boot, self._sequence = str(uuid.uuid4()), itertools.count(1)
         self._counted_from = time.monotonic()
 
-    def record(
-        self, answer: Answer, model: Predictor, request: str | None, receipts: Iterable[str] = ()
-    ) -> bool:
+    def record(self, result: VisitResult, request: str | None, receipts: Iterable[str] = ()) -> bool:
         """True if it is on the disk."""
-        prediction = answer.prediction
+        prediction, model = result.prediction, result.model
         if self._settings.counts_only:
             return self._outbox.record(receipts=receipts, totals={prediction.sex: 1})
         message = PredictionMessage(
@@ -43,7 +40,7 @@ class Recorder:
             sex=prediction.sex,
             probability_female=prediction.probability_female,
             reason=prediction.reason,
-            frames=answer.frames,
+            frames=result.frames,
             request=request,
             model=ModelIdentity(id=model.id, name=model.card.name, spectrum=model.card.spectrum),
         )

@@ -8,18 +8,19 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from irisedge.errors import describe_invalid
-from irisedge.limits import MESSAGE_BYTES
-from irisedge.mqtt.link import Link, Message
-from irisedge.mqtt.messages import Payload, Request, RequestId, Response
-from irisedge.mqtt.topics import ANY, NAME
+from irisedge.core.errors import describe_invalid
+from irisedge.core.limits import MESSAGE_BYTES
+from irisedge.core.names import NAME
+from irisedge.delivery.client import Message, MqttClient
+from irisedge.delivery.messages import Payload, Request, RequestId, Response
+from irisedge.delivery.topics import ANY
 
 NAMES = ("capture", "pause", "resume")
 WAITING_LIMIT = 32
 
 
 @dataclass(frozen=True)
-class Order:
+class PendingRequest:
     name: str
     id: str
     arrived: float  # by time.monotonic, as is the deadline
@@ -31,23 +32,23 @@ class _Identified(Payload):
 
 
 class Requests:
-    def __init__(self, link: Link, topic_of: Callable[[str], str]) -> None:
-        self._link, self._topic_of = link, topic_of
-        self._orders: queue.Queue[Order] = queue.Queue(WAITING_LIMIT)
-        link.subscribe(topic_of(f"request/{ANY}"), self._receive)
+    def __init__(self, client: MqttClient, topic_of: Callable[[str], str]) -> None:
+        self._client, self._topic_of = client, topic_of
+        self._pending: queue.Queue[PendingRequest] = queue.Queue(WAITING_LIMIT)
+        client.subscribe(topic_of(f"request/{ANY}"), self._receive)
 
-    def take(self, wait_s: float) -> Order | None:
+    def take(self, wait_s: float) -> PendingRequest | None:
         try:
-            return self._orders.get(timeout=wait_s)
+            return self._pending.get(timeout=wait_s)
         except queue.Empty:
             return None
 
-    def respond(self, order: Order, error: str | None = None) -> None:
-        self._respond(order.name, order.id, error)
+    def respond(self, pending: PendingRequest, error: str | None = None) -> None:
+        self._respond(pending.name, pending.id, error)
 
     def _respond(self, name: str, request_id: str | None, error: str | None) -> None:
         response = Response(id=request_id, ok=error is None, error=error)
-        self._link.publish(self._topic_of(f"response/{name}"), response.encode())
+        self._client.publish(self._topic_of(f"response/{name}"), response.encode())
 
     def _receive(self, message: Message) -> None:
         name = message.topic.rpartition("/")[2]
@@ -76,7 +77,7 @@ class Requests:
             else min(request.timeout_s, message.expires_in_s)
         )
         try:
-            self._orders.put_nowait(Order(name, request.id, now, now + lasts_s))
+            self._pending.put_nowait(PendingRequest(name, request.id, now, now + lasts_s))
         except queue.Full:
             return "busy"
         return None

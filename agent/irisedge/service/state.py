@@ -1,7 +1,6 @@
 """The state folder: one agent at a time, and the few facts that it keeps between starts."""
 
 import contextlib
-import fcntl
 import logging
 import os
 import secrets
@@ -10,9 +9,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from irisedge.errors import IrisEdgeError, SettingsError, describe
-from irisedge.files import write_atomically
-from irisedge.settings.fields import Name
+from irisedge.core.errors import IrisEdgeError, SettingsError, describe
+from irisedge.core.files import lock_folder, write_atomically
+from irisedge.settings.section import Name
 
 log = logging.getLogger(__name__)
 
@@ -35,23 +34,19 @@ class FolderInUseError(IrisEdgeError):
 
 
 @contextlib.contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """The kernel drops the lock when the process dies, however it dies."""
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        handle = os.open(folder, os.O_RDONLY)
-    except OSError as error:
-        raise SettingsError(f"state_dir: {describe(error)}") from None
-    try:
+def lock_state_folder(folder: Path) -> Iterator[None]:
+    """Create the folder if need be, and keep every other agent out of it."""
+    with contextlib.ExitStack() as lock:
         try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            lock.enter_context(lock_folder(folder, wait=False))
         except BlockingIOError:
             raise FolderInUseError(f"{folder}: another agent is using this state folder") from None
+        except OSError as error:
+            raise SettingsError(f"state_dir: {describe(error)}") from None
         if not os.access(folder, os.W_OK) and not os.statvfs(folder).f_flag & os.ST_RDONLY:
             raise SettingsError(f"state_dir: {folder}: this user may not write there")
         yield
-    finally:
-        os.close(handle)
 
 
 def read_state(folder: Path) -> AgentState | None:

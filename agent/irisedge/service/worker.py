@@ -4,16 +4,16 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from irisedge.answers import Reason
-from irisedge.model.predictor import Predictor
-from irisedge.mqtt.messages import Activity
+from irisedge.core.terms import Reason
+from irisedge.delivery.messages import Activity
 from irisedge.service.recorder import Recorder
-from irisedge.service.requests import WAITING_LIMIT, Order, Requests
+from irisedge.service.requests import WAITING_LIMIT, PendingRequest, Requests
 from irisedge.settings import Settings
-from irisedge.sources.source import Capture, Shot, Source
+from irisedge.sources.source import Capture, Source, TimedFrame
 from irisedge.updates.updater import Updater
-from irisedge.visits.examiner import Examiner
-from irisedge.visits.visit import SILENCE_S, Answer
+from irisedge.visits.processor import VisitProcessor
+from irisedge.visits.scorer import VisitResult
+from irisedge.visits.visit_tracker import SILENCE_S
 
 WAIT_S = 0.1
 STUCK_VISIT_S = 30  # a poster of a face must not hold an update back for ever
@@ -31,21 +31,21 @@ class Worker:
         paused: bool,
         remember_pause: Callable[[bool], None],
     ) -> None:
-        self.source, self.examiner = source, Examiner(settings.leave_s)
-        self.frames_examined = 0
+        self.source, self.processor = source, VisitProcessor(settings.leave_s)
+        self.frames_processed = 0
         self.latencies_s: deque[float] = deque(maxlen=LATENCY_SAMPLES)
         self._triggered = settings.triggered
         self._updater, self._recorder, self._requests = updater, recorder, requests
         self._paused, self._remember_pause = paused, remember_pause
-        self._captures: deque[Order] = deque()  # the first is being served
-        self._model = updater.predictor
+        self._captures: deque[PendingRequest] = deque()  # the first is being served
+        self._change_model_if_free()
         self._last_frame_at = 0.0
 
     @property
     def activity(self) -> Activity:
         if self._paused:
             return "paused"
-        if self._model is None:
+        if not self.processor.models:
             return "waiting_for_model"
         return "waiting_for_request" if self._triggered and not self._captures else "running"
 
@@ -54,14 +54,14 @@ class Worker:
         is_idle = self.activity != "running"
         if is_idle:
             self.source.rest()
-        if order := self._requests.take(WAIT_S if is_idle else 0):
-            self._obey(order)
+        if pending := self._requests.take(WAIT_S if is_idle else 0):
+            self._obey(pending)
         self._expire_captures()
         self._change_model_if_free()
-        if self._model is None or self.activity != "running":
+        if self.activity != "running":
             return
         if item := self.source.next(WAIT_S):
-            self._examine(item, self._model)
+            self._process(item)
         elif time.monotonic() - self._last_frame_at > SILENCE_S:
             self._end_visit()
 
@@ -72,68 +72,70 @@ class Worker:
         while self._captures:
             self._requests.respond(self._captures.popleft(), why)
 
-    def _examine(self, item: Shot | Capture, model: Predictor) -> None:
+    def _process(self, item: TimedFrame | Capture) -> None:
         started = time.monotonic()
-        answer = (
-            self.examiner.shot(item, model) if isinstance(item, Shot) else self.examiner.capture(item, model)
-        )
+        if isinstance(item, Capture):
+            results, capture = self.processor.process_stills(item.frames), item
+        else:
+            results, capture = self.processor.process_frame(item), None
         self._last_frame_at = time.monotonic()
-        self.frames_examined += 1 if isinstance(item, Shot) else len(item.frames)
+        self.frames_processed += len(capture.frames) if capture else 1
         self.latencies_s.append(self._last_frame_at - started)
-        if answer:
-            self._record(answer, model, item if isinstance(item, Capture) else None)
+        self._record(results, capture)
 
-    def _record(self, answer: Answer, model: Predictor, capture: Capture | None = None) -> None:
-        order = self._captures.popleft() if self._captures else None
-        request = order.id if order else capture.request if capture else None
-        if self._recorder.record(answer, model, request, capture.receipts if capture else ()) and capture:
+    def _record(self, results: list[VisitResult], capture: Capture | None = None) -> None:
+        if not results:
+            return
+        result = results[0]
+        pending = self._captures.popleft() if self._captures else None
+        request = pending.id if pending else capture.request if capture else None
+        if self._recorder.record(result, request, capture.receipts if capture else ()) and capture:
             capture.recorded()
-        if order:
-            self.examiner.end(model)  # the next request gets frames of its own
-            self._requests.respond(order)
-        failed = answer.prediction.reason == Reason.MODEL_ERROR
-        if failed or answer.frames:
+        if pending:
+            self.processor.end_visit()  # the next request gets frames of its own
+            self._requests.respond(pending)
+        failed = result.prediction.reason == Reason.MODEL_ERROR
+        if failed or result.frames:
             self._updater.record_visit(failed)
 
     def _end_visit(self) -> None:
-        if self._model and (answer := self.examiner.end(self._model)):
-            self._record(answer, self._model)
+        self._record(self.processor.end_visit())
 
     def _change_model_if_free(self) -> None:
-        undecided_s = self.examiner.visits.undecided_s
+        undecided_s = self.processor.undecided_s
         if undecided_s is None or undecided_s > STUCK_VISIT_S:
             self._updater.between_visits()
-            if self._updater.predictor is not self._model:
-                self._model = self._updater.predictor
-                self.examiner.visits.forget_readings()
+            models = (self._updater.predictor,) if self._updater.predictor else ()
+            if models != self.processor.models:
+                self.processor.use(models)
 
-    def _obey(self, order: Order) -> None:
-        if order.name == "capture":
-            self._admit(order)
+    def _obey(self, pending: PendingRequest) -> None:
+        if pending.name == "capture":
+            self._admit(pending)
             return
-        if order.name == "pause":
+        if pending.name == "pause":
             self.finish("paused")
-        if self._paused != (order.name == "pause"):
+        if self._paused != (pending.name == "pause"):
             self._paused = not self._paused
             self._remember_pause(self._paused)
-        self._requests.respond(order)
+        self._requests.respond(pending)
 
-    def _admit(self, order: Order) -> None:
+    def _admit(self, pending: PendingRequest) -> None:
         if not self._triggered:
-            self._requests.respond(order, "not_triggered")
+            self._requests.respond(pending, "not_triggered")
         elif self.activity in ("paused", "waiting_for_model"):
-            self._requests.respond(order, self.activity)
+            self._requests.respond(pending, self.activity)
         elif len(self._captures) >= WAITING_LIMIT:
-            self._requests.respond(order, "busy")
-        elif all(order.id != open_order.id for open_order in self._captures):  # a repeat shares the answer
+            self._requests.respond(pending, "busy")
+        elif all(pending.id != other.id for other in self._captures):  # a repeat shares the answer
             if not self._captures:
-                self.source.skip_to(order.arrived)
-            self._captures.append(order)
+                self.source.skip_to(pending.arrived)
+            self._captures.append(pending)
 
     def _expire_captures(self) -> None:
         now = time.monotonic()
         if self._captures and now >= self._captures[0].deadline:
             self._end_visit()  # someone who was seen in time still gets their answer
-        for order in [order for order in self._captures if now >= order.deadline]:
-            self._captures.remove(order)
-            self._requests.respond(order, "timeout")
+        for pending in [pending for pending in self._captures if now >= pending.deadline]:
+            self._captures.remove(pending)
+            self._requests.respond(pending, "timeout")

@@ -7,30 +7,31 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
-from irisedge.errors import IrisEdgeError, SettingsError, describe_invalid
-from irisedge.files import read_limited
-from irisedge.limits import CONFIG_BYTES
-from irisedge.settings.fields import Settings
+from irisedge.core.errors import IrisEdgeError, SettingsError, describe_invalid
+from irisedge.core.files import read_limited
+from irisedge.core.limits import CONFIG_BYTES, CONFIG_LINE_LENGTH
+from irisedge.settings.agent import Settings
+from irisedge.settings.section import ENV_PREFIX, EnvironmentSource, Section, normalize
 
-PREFIX = "IRISEDGE_"
-CONFIG_VARIABLE = f"{PREFIX}CONFIG"
-PATH_KEYS = {"password_file", "tls_ca", "tls_cert", "tls_key", "state_dir", "trusted_key", "source", "model"}
-NOT_PATHS = {("source", "simulator"), ("model", "starter")}
+CONFIG_VARIABLE = f"{ENV_PREFIX}CONFIG"
 
-Section = TypeVar("Section", bound=BaseModel)
+AnySection = TypeVar("AnySection", bound=Section)
 
 
-def load_settings(section: type[Section], flags: Mapping[str, Any], config: Path | None = None) -> Section:
+def load_settings(
+    section: type[AnySection], flags: Mapping[str, Any], config: Path | None = None
+) -> AnySection:
     """`section` takes the settings that it has, so one kiosk's file serves every command."""
     if config is None and os.environ.get(CONFIG_VARIABLE):
         config = Path(os.environ[CONFIG_VARIABLE])
     from_file = _read_toml(config) if config else {}
-    from_environment = _read_environment()
-    values = {**from_file, **from_environment, **flags}
+    _check_variable_names()
+    from_environment = EnvironmentSource(section)()
+    arguments = {key: value for key, value in from_file.items() if key not in from_environment} | dict(flags)
     try:
-        return section.model_validate({key: values[key] for key in section.model_fields if key in values})
+        return section(**{key: value for key, value in arguments.items() if key in section.model_fields})
     except ValidationError as error:
         origins = dict.fromkeys(from_file, f"{config}: ")
         origins |= {key: f"{variable_of(key)}: " for key in from_environment}
@@ -52,31 +53,28 @@ def flag_of(key: str) -> str:
 
 
 def variable_of(key: str) -> str:
-    return f"{PREFIX}{key.upper()}"
+    return f"{ENV_PREFIX}{key.upper()}"
 
 
-def _read_environment() -> dict[str, Any]:
-    keys = {variable_of(key): key for key in Settings.model_fields}
-    values = {}
-    for variable, text in os.environ.items():
-        name = variable.upper()
-        if not name.startswith(PREFIX) or variable == CONFIG_VARIABLE:
-            continue
-        if name not in keys:
-            raise SettingsError(f"{variable} is not a setting; {_suggest(name, [*keys, CONFIG_VARIABLE])}")
-        if text:
-            values[keys[name]] = _tidy(keys[name], text, Path())
-    return values
+def _check_variable_names() -> None:
+    """pydantic-settings ignores a variable that it does not know."""
+    known = [*map(variable_of, Settings.model_fields), CONFIG_VARIABLE]
+    for variable in os.environ:
+        if variable.upper().startswith(ENV_PREFIX) and variable.upper() not in known:
+            raise SettingsError(f"{variable} is not a setting; {_suggest(variable.upper(), known)}")
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        table = tomllib.loads(read_limited(path, CONFIG_BYTES).decode("utf-8-sig"))
+        text = read_limited(path, CONFIG_BYTES).decode("utf-8-sig")
+        if max(map(len, text.split("\n"))) > CONFIG_LINE_LENGTH:  # tomllib is quadratic in a key's dots
+            raise IrisEdgeError(f"{path}: a line is over the limit of {CONFIG_LINE_LENGTH:,} characters")
+        table = tomllib.loads(text)
     except IrisEdgeError as error:
         raise SettingsError(str(error)) from None
     except UnicodeDecodeError:
         raise SettingsError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise SettingsError(f"{path}: not valid TOML: {error}") from None
 
     values = {}
@@ -88,21 +86,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
             raise SettingsError(f"{path}: {written} is not a setting; {_suggest(key, Settings.model_fields)}")
         if key in values:
             raise SettingsError(f"{path}: {key} is set twice")
-        values[key] = _tidy(key, value, path.parent)
+        values[key] = normalize(key, value, path.parent)
     return values
-
-
-def _tidy(key: str, value: Any, folder: Path) -> Any:
-    """Trims stray spaces, and makes a path relative to the file that gave it."""
-    if isinstance(value, list):
-        return [_tidy(key, item, folder) for item in value]
-    if not isinstance(value, str) or key == "password":
-        return value
-    text = value.strip()
-    is_camera = key == "source" and ("://" in text or text.isdecimal())
-    if key not in PATH_KEYS or (key, text) in NOT_PATHS or is_camera or not text:
-        return text
-    return str(folder / os.path.expanduser(text))  # noqa: PTH111  Path's raises on an unknown user.
 
 
 def _suggest(name: str, valid: Iterable[str]) -> str:

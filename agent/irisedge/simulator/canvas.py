@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from irisedge.vision.geometry import Circle
+from irisedge.core.geometry import Circle
 
 Layer = NDArray[Any]  # float32, rows by columns
 TILE = 256

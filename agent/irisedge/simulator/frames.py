@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from irisedge.core.geometry import Circle, Eye, Frame
 from irisedge.simulator.canvas import Canvas, Layer, blend
 from irisedge.simulator.eyeball import paint_eyeball, pupil_centre
 from irisedge.simulator.glasses import paint_glasses
 from irisedge.simulator.lids import paint_lashes, paint_skin, shape_lids
 from irisedge.simulator.person import Person
-from irisedge.vision.geometry import Circle, Eye, Frame
 
 EYE_DISTANCE = 10.7  # in iris radii: 63 mm over 5.9 mm
 

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from irisedge.errors import IrisEdgeError
-from irisedge.limits import IMAGE_PIXELS
-from irisedge.vision.geometry import Frame
-from irisedge.vision.grey import to_grey
+from irisedge.core.errors import IrisEdgeError
+from irisedge.core.geometry import Frame
+from irisedge.core.grey import to_grey
+from irisedge.core.limits import IMAGE_PIXELS
 
 # Unlike IMREAD_GRAYSCALE these keep all 16 bits, and unlike IMREAD_UNCHANGED they apply EXIF rotation.
 FLAGS = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR

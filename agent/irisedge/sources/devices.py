@@ -9,11 +9,11 @@ from typing import Any
 import cv2
 from numpy.typing import NDArray
 
-from irisedge.errors import IrisEdgeError
+from irisedge.core.errors import IrisEdgeError
+from irisedge.core.geometry import Frame
+from irisedge.core.grey import depth_of, to_grey
 from irisedge.settings import SourceSettings
 from irisedge.sources.decode import decode
-from irisedge.vision.geometry import Frame
-from irisedge.vision.grey import depth_of, to_grey
 
 # In order of preference. Left alone, OpenCV would try colour first and GREY last.
 FOURCCS = {"GREY": "GREY", "YUYV": "YUYV", "MJPEG": "MJPG", "Y10": "Y10 ", "Y16": "Y16 "}

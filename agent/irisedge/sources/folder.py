@@ -5,12 +5,12 @@ from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
 
-from irisedge.errors import IrisEdgeError, describe
+from irisedge.core.errors import IrisEdgeError, describe
+from irisedge.core.geometry import Frame
 from irisedge.settings import SourceSettings
 from irisedge.sources.images import read_images
 from irisedge.sources.pairing import group_files
 from irisedge.sources.source import Capture, Source
-from irisedge.vision.geometry import Frame
 
 log = logging.getLogger(__name__)
 

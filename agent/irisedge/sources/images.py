@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from irisedge.errors import IrisEdgeError
-from irisedge.files import read_limited
-from irisedge.limits import IMAGE_FILE_BYTES
+from irisedge.core.errors import IrisEdgeError
+from irisedge.core.files import read_limited
+from irisedge.core.geometry import Frame, Side
+from irisedge.core.limits import IMAGE_FILE_BYTES
 from irisedge.sources import iso_record
 from irisedge.sources.decode import decode
-from irisedge.vision.geometry import Frame, Side
 
 PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".tif", ".tiff", ".jp2", ".j2k", ".webp"}
 RECORD_SUFFIXES = {".iso", ".iso2011", ".iir", ".raw"}

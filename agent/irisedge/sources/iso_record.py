@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from irisedge.errors import IrisEdgeError
-from irisedge.limits import MEGABYTE, RECORD_BYTES
+from irisedge.core.errors import IrisEdgeError
+from irisedge.core.geometry import Frame, Side
+from irisedge.core.grey import to_grey
+from irisedge.core.limits import MEGABYTE, RECORD_BYTES
 from irisedge.sources.decode import decode
-from irisedge.vision.geometry import Frame, Side
-from irisedge.vision.grey import to_grey
 
 MAGIC = b"IIR\0"
 MAX_IMAGES = 16

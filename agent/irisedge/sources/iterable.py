@@ -11,10 +11,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from irisedge.core.grey import to_grey
 from irisedge.settings import SourceSettings
-from irisedge.sources.source import Shot, Source
+from irisedge.sources.source import Source, TimedFrame
 from irisedge.sources.video import USUAL_FPS
-from irisedge.vision.grey import to_grey
 
 Frames = Iterable[NDArray[Any] | tuple[NDArray[Any], float]]
 
@@ -25,12 +25,12 @@ class IterableSource(Source):
     def __init__(self, frames: Frames, settings: SourceSettings) -> None:
         super().__init__(settings)
         self._asks: queue.SimpleQueue[bool] = queue.SimpleQueue()
-        self._replies: queue.SimpleQueue[tuple[float, Shot | Exception]] = queue.SimpleQueue()
+        self._replies: queue.SimpleQueue[tuple[float, TimedFrame | Exception]] = queue.SimpleQueue()
         self._asked_at: float | None = None
         self._not_before = 0.0
         threading.Thread(target=self._read, args=(iter(frames),), name="frames", daemon=True).start()
 
-    def next(self, wait_s: float) -> Shot | None:
+    def next(self, wait_s: float) -> TimedFrame | None:
         if self._asked_at is None:
             self._asked_at = time.monotonic()
             self._asks.put(True)
@@ -65,6 +65,6 @@ class IterableSource(Source):
                 arrived = time.monotonic()
                 clock, last_arrival = clock + max(arrived - last_arrival, 1 / USUAL_FPS), arrived
                 image, seconds = item if isinstance(item, tuple) else (item, clock)
-                self._replies.put((arrived, Shot(self.orient(to_grey(image)), seconds)))
+                self._replies.put((arrived, TimedFrame(self.orient(to_grey(image)), seconds)))
             except Exception as error:
                 self._replies.put((0, error))

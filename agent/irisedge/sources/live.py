@@ -12,18 +12,18 @@ from collections.abc import Callable, Generator
 import cv2
 import numpy as np
 
-from irisedge.errors import IrisEdgeError
-from irisedge.logs import Unrepeated
-from irisedge.mqtt.messages import CameraState
+from irisedge.core.errors import IrisEdgeError
+from irisedge.core.geometry import Frame
+from irisedge.core.logs import ThrottledWarning
+from irisedge.core.terms import CameraState
 from irisedge.settings import SourceSettings
 from irisedge.sources.devices import CameraMissingError
-from irisedge.sources.source import Shot, Source
-from irisedge.vision.geometry import Frame
+from irisedge.sources.source import Source, TimedFrame
 
 log = logging.getLogger(__name__)
 
 Opener = Callable[[], Generator[Frame, None, None]]
-FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.1, 2.0
+FIRST_PAUSE_S, MAX_PAUSE_S = 0.1, 2.0
 FROZEN_FRAME_S = 0.02
 
 
@@ -33,24 +33,24 @@ class LiveCamera(Source):
         super().__init__(settings)
         self._name, self._opener = name, opener
         self._changed = threading.Condition()
-        self._newest: Shot | None = None
+        self._newest: TimedFrame | None = None
         self._resting = threading.Event()
         self._resting.set()
         self._reader: threading.Thread | None = None
         self._last_arrival = 0.0
-        self._warn = Unrepeated(log)
+        self._warn = ThrottledWarning(log)
 
-    def next(self, wait_s: float) -> Shot | None:
+    def next(self, wait_s: float) -> TimedFrame | None:
         with self._changed:
             # After a rest, the last reader must let go of the device before the next takes it.
             if self._resting.is_set() and not (self._reader and self._reader.is_alive()):
                 self._start()
             self._changed.wait_for(lambda: self._newest, wait_s)
-            shot, self._newest = self._newest, None
+            timed, self._newest = self._newest, None
             is_overdue = time.monotonic() - self._last_arrival > self.settings.stall_s
             if is_overdue and self.state in ("ok", "opening", "closed"):
                 self.state = "stalled"
-        return shot and Shot(self.orient(shot.frame), shot.time)
+        return timed and TimedFrame(self.orient(timed.frame), timed.time)
 
     def rest(self) -> None:
         with self._changed:
@@ -81,8 +81,8 @@ class LiveCamera(Source):
                 self._report("failing", str(error))
             except Exception as error:  # OpenCV's text can hold the URL
                 self._report("failing", type(error).__name__)
-            worked = self.frames_read > frames_before and time.monotonic() - opened_at > LONGEST_PAUSE_S
-            pause_s = FIRST_PAUSE_S if worked else min(2 * pause_s, LONGEST_PAUSE_S)
+            worked = self.frames_read > frames_before and time.monotonic() - opened_at > MAX_PAUSE_S
+            pause_s = FIRST_PAUSE_S if worked else min(2 * pause_s, MAX_PAUSE_S)
             self._resting.wait(pause_s)
 
     def _read_until_fault(self, stillness: "_Stillness") -> None:
@@ -94,7 +94,7 @@ class LiveCamera(Source):
                 if self._resting.is_set():
                     return
                 if stillness.seconds(frame, arrived) < stall_s:
-                    self._serve(Shot(frame, arrived))
+                    self._serve(TimedFrame(frame, arrived))
                     continue
                 self._report("frozen", "the picture does not change")
                 if arrived - opened_at > stall_s:
@@ -105,10 +105,10 @@ class LiveCamera(Source):
         else:
             self._report("failing", "a frame could not be read")
 
-    def _serve(self, shot: Shot) -> None:
+    def _serve(self, timed: TimedFrame) -> None:
         with self._changed:
             if not self._resting.is_set():
-                self._newest, self._last_arrival = shot, shot.time
+                self._newest, self._last_arrival = timed, timed.time
                 self.state, self.fault = "ok", None
                 self.frames_read += 1
                 self._changed.notify()

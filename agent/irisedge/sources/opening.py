@@ -1,18 +1,20 @@
 """From the `source` setting to a source."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from irisedge.errors import IrisEdgeError, SettingsError, describe
-from irisedge.outbox.outbox import Outbox
+from irisedge.core.errors import IrisEdgeError, SettingsError, describe
 from irisedge.settings import SourceSettings
 from irisedge.settings.loading import missing_setting
+from irisedge.settings.source_kind import SourceKind, classify_source
 from irisedge.sources.devices import V4L2Device, stream_frames
 from irisedge.sources.folder import Folder
 from irisedge.sources.images import image_files, is_image_name
 from irisedge.sources.iterable import IterableSource
 from irisedge.sources.live import LiveCamera
+from irisedge.sources.receipts import ReceiptStore
 from irisedge.sources.source import Source
 from irisedge.sources.video import Video
 from irisedge.sources.watched_folder import WatchedFolder
@@ -20,46 +22,50 @@ from irisedge.sources.watched_folder import WatchedFolder
 STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
 
 
-def open_source(settings: SourceSettings, outbox: Outbox) -> Source:
-    if not _is_files(settings):
-        if settings.watch:
-            raise SettingsError("watch needs a source that is a folder, and that exists")
-        return _open_stream(settings)
-    path = Path(settings.source or "")
-    if settings.watch and path.is_dir():
-        return WatchedFolder(path, settings, outbox)
-    if settings.watch:
-        raise SettingsError(f"{path}: watch needs a folder")
-    return Folder(image_files(path) if path.is_dir() else [path], settings)
-
-
-def _is_files(settings: SourceSettings) -> bool:
-    if not settings.source or settings.source == "simulator" or "://" in settings.source:
-        return False
-    path = Path(settings.source)
-    return path.is_dir() or (path.is_file() and is_image_name(path.name))
-
-
-def _open_stream(settings: SourceSettings) -> Source:
+def open_source(settings: SourceSettings, receipts: ReceiptStore) -> Source:
     """A camera need not be there yet. A file must."""
-    source = settings.source
-    if not source:
+    if not settings.source:
         raise missing_setting("source")
-    if source == "simulator":
-        from irisedge.sources.simulated import simulated_visitors
+    kind = classify_source(settings.source)
+    if settings.watch:
+        if kind != "folder":
+            raise SettingsError("watch needs a source that is a folder, and that exists")
+        return WatchedFolder(Path(settings.source), settings, receipts)
+    return BACK_ENDS[kind](settings.source, settings)
 
-        return IterableSource(simulated_visitors(), settings)
-    if "://" in source:
-        return LiveCamera(
-            _without_secrets(source), partial(stream_frames, source, settings.stall_s), settings
-        )
-    path = Path(f"/dev/video{source}" if source.isdecimal() else source)
-    if path.is_char_device() or path.parent == Path("/dev") or path.is_relative_to("/dev/v4l"):
-        return LiveCamera(str(path), V4L2Device(path, settings).frames, settings)
+
+def _open_simulator(_: str, settings: SourceSettings) -> Source:
+    from irisedge.sources.simulated import simulated_visitors
+
+    return IterableSource(simulated_visitors(), settings)
+
+
+def _open_stream(url: str, settings: SourceSettings) -> Source:
+    return LiveCamera(_without_secrets(url), partial(stream_frames, url, settings.stall_s), settings)
+
+
+def _open_device(name: str, settings: SourceSettings) -> Source:
+    path = Path(f"/dev/video{name}" if name.isdecimal() else name)
+    return LiveCamera(str(path), V4L2Device(path, settings).frames, settings)
+
+
+def _open_file(name: str, settings: SourceSettings) -> Source:
+    path = Path(name)
+    if path.is_file() and is_image_name(path.name):
+        return Folder([path], settings)
     try:
         return Video(path, settings)
     except (IrisEdgeError, OSError) as error:
         raise SettingsError(describe(error)) from None
+
+
+BACK_ENDS: dict[SourceKind, Callable[[str, SourceSettings], Source]] = {
+    "simulator": _open_simulator,
+    "stream": _open_stream,
+    "device": _open_device,
+    "folder": lambda name, settings: Folder(image_files(Path(name)), settings),
+    "file": _open_file,
+}
 
 
 def _without_secrets(url: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from irisedge.mqtt.messages import REQUEST_ID_LENGTH
+from irisedge.core.limits import REQUEST_ID_LENGTH
 
 
 @dataclass

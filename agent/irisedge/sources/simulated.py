@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from irisedge.core.geometry import Circle, Eye, Frame
 from irisedge.simulator import Person, draw_empty_scene, draw_eye, random_person
-from irisedge.vision.geometry import Circle, Eye, Frame
 
 FPS = 12
 SIZE = (640, 480)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import cv2
 
-from irisedge.mqtt.messages import CameraState
+from irisedge.core.geometry import Frame
+from irisedge.core.terms import CameraState
 from irisedge.settings import SourceSettings
-from irisedge.vision.geometry import Frame
 
 ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
-class Shot(NamedTuple):
+class TimedFrame(NamedTuple):
     """One frame of a stream."""
 
     frame: Frame
@@ -41,7 +41,7 @@ class Source:
     def __init__(self, settings: SourceSettings) -> None:
         self.settings = settings
 
-    def next(self, wait_s: float) -> Shot | Capture | None:
+    def next(self, wait_s: float) -> TimedFrame | Capture | None:
         raise NotImplementedError
 
     def rest(self) -> None:

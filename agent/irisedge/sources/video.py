@@ -6,10 +6,10 @@ from typing import cast
 
 import cv2
 
-from irisedge.errors import IrisEdgeError
+from irisedge.core.errors import IrisEdgeError
+from irisedge.core.grey import to_grey
 from irisedge.settings import SourceSettings
-from irisedge.sources.source import Shot, Source
-from irisedge.vision.grey import to_grey
+from irisedge.sources.source import Source, TimedFrame
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class Video(Source):
         self._period_s = 1 / (fps if 0 < fps < 10_000 else USUAL_FPS)
         self._time = -self._period_s
 
-    def next(self, wait_s: float) -> Shot | None:
+    def next(self, wait_s: float) -> TimedFrame | None:
         if not any(self._video.grab() for _ in range(DAMAGED_FRAMES)):
             self._end()
             return None
@@ -40,7 +40,7 @@ class Video(Source):
         self._time = stamp if stamp > self._time else self._time + self._period_s
         self.state = "ok"
         self.frames_read += 1
-        return Shot(self.orient(to_grey(self._video.retrieve()[1])), self._time)
+        return TimedFrame(self.orient(to_grey(self._video.retrieve()[1])), self._time)
 
     def close(self) -> None:
         super().close()

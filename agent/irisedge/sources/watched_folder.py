@@ -14,13 +14,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from irisedge.errors import describe
-from irisedge.logs import Unrepeated
-from irisedge.outbox.outbox import Outbox
+from irisedge.core.errors import describe
+from irisedge.core.logs import ThrottledWarning
 from irisedge.settings import SourceSettings
 from irisedge.sources.folder import Folder
 from irisedge.sources.images import image_files
 from irisedge.sources.pairing import Group, group_files
+from irisedge.sources.receipts import ReceiptStore
 from irisedge.sources.source import Capture
 
 log = logging.getLogger(__name__)
@@ -41,17 +41,17 @@ class _Waiting:
 
 
 class WatchedFolder(Folder):
-    def __init__(self, folder: Path, settings: SourceSettings, outbox: Outbox) -> None:
+    def __init__(self, folder: Path, settings: SourceSettings, store: ReceiptStore) -> None:
         super().__init__([], settings)
         self.ended = False
-        self._folder, self._outbox = folder.resolve(), outbox
+        self._folder, self._store = folder.resolve(), store
         self._pattern, self._pair_wait_s = settings.pair_pattern, settings.pair_wait_s
         self._prefix = f"{_digest(os.fsencode(self._folder))[:8]}:"
         self._taken: set[str] | None = None
         self._waiting: dict[Path, _Waiting] = {}
         self._scan_at = 0.0
         self._forget_at = time.monotonic() + FORGET_EVERY_S
-        self._warn = Unrepeated(log)
+        self._warn = ThrottledWarning(log)
 
     def next(self, wait_s: float) -> Capture | None:
         if not self._groups:
@@ -72,11 +72,11 @@ class WatchedFolder(Folder):
                     early.append(self._waiting.pop(path).receipt + UNREAD)
         self._groups.clear()
         self._receipts().update(early)
-        self._outbox.record(receipts=early)
+        self._store.record(receipts=early)
 
     def _receipts(self) -> set[str]:
         if self._taken is None:
-            self._taken = self._outbox.receipts(self._prefix)
+            self._taken = self._store.receipts(self._prefix)
         return self._taken
 
     def _scan(self) -> None:
@@ -95,7 +95,7 @@ class WatchedFolder(Folder):
             if receipt not in taken and receipt + UNREAD not in taken:
                 is_unchanged = path in known and known[path].receipt == receipt
                 self._waiting[path] = known[path] if is_unchanged else _Waiting(receipt, now, now + SETTLE_S)
-        if self._outbox.storage == "ok":  # finishes what a crash or a full disk left undone
+        if self._store.is_saved:  # finishes what a crash or a full disk left undone
             self.delete(path for path, receipt in present.items() if receipt in taken)
         if now >= self._forget_at and (present or self._deletes):  # an empty folder may be a lost mount
             self._forget_all_but(present.values())
@@ -104,7 +104,7 @@ class WatchedFolder(Folder):
     def _forget_all_but(self, receipts: Iterable[str]) -> None:
         gone = self._receipts() - {receipt + mark for receipt in receipts for mark in ("", UNREAD)}
         self._receipts().difference_update(gone)
-        self._outbox.forget_receipts(gone)
+        self._store.forget_receipts(gone)
         self._forget_at = time.monotonic() + FORGET_EVERY_S
 
     def _is_ready(self, group: Group) -> bool:

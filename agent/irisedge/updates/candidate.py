@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Literal
 
-from irisedge.limits import MEGABYTE, MODEL_BYTES
+from irisedge.core.limits import MEGABYTE, MODEL_BYTES
+from irisedge.delivery.client import MqttClient
 from irisedge.model.predictor import Predictor
-from irisedge.mqtt.link import Link
 from irisedge.settings import Settings
 from irisedge.updates.download import Download
 from irisedge.updates.messages import Cause, Release, UpdateError
@@ -18,7 +18,7 @@ class Candidate:
     """Raises `UpdateError` for a fault of the model, and `OSError` for one of this host."""
 
     def __init__(
-        self, release: Release, store: Store, settings: Settings, link: Link, wake: Callable[[], None]
+        self, release: Release, store: Store, settings: Settings, client: MqttClient, wake: Callable[[], None]
     ) -> None:
         if release.size > MODEL_BYTES:
             limit = f"{MODEL_BYTES / MEGABYTE:g} MB"
@@ -26,7 +26,7 @@ class Candidate:
         self.release = release
         self._store, self._settings, self._path = store, settings, store.path(release.id)
         self._trial: Trial | None = None
-        self.download = Download(release, self._path, link, FleetTopics(settings.prefix), wake)
+        self.download = Download(release, self._path, client, FleetTopics(settings.prefix), wake)
 
     @property
     def step(self) -> Literal["downloading", "checking"]:

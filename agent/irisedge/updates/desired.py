@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
-from irisedge.mqtt.messages import Payload
+from irisedge.delivery.messages import Payload
 from irisedge.updates.keys import Keyring
 from irisedge.updates.messages import Cause, Ignored, Release, SignedDeployment, UpdateError, digest
 from irisedge.updates.signing import Verified, verify
@@ -23,14 +23,14 @@ class Accepted(Payload):
     sequences: dict[str, int]
 
 
-class Wish(NamedTuple):
+class TargetModel(NamedTuple):
     model: Release | None  # None: keep what runs, unless it is withdrawn
     withdrawn: frozenset[str]
     pinned: bool
 
 
 @dataclass(frozen=True)
-class Desired:
+class DesiredState:
     keys: Keyring
     accepted: Mapping[str, Accepted] = field(default_factory=dict)
     verified: Mapping[str, Verified] = field(default_factory=dict)
@@ -57,14 +57,14 @@ class Desired:
     def sequence(self, topic: str) -> int:
         return max((number for key, number in self._sequences(topic).items() if key in self.keys), default=0)
 
-    def wish(self, device: str, device_topic: str, group_topic: str) -> Wish:
+    def wish(self, device: str, device_topic: str, group_topic: str) -> TargetModel:
         withdrawn: frozenset[str] = frozenset()
         for topic in filter(self.verified.__contains__, (device_topic, group_topic)):
             deployment = self.verified[topic].deployment
             withdrawn |= frozenset(deployment.withdrawn)
             if model := deployment.model_for(device):
-                return Wish(model, withdrawn - {model.id}, pinned=topic == device_topic)
-        return Wish(None, withdrawn, pinned=False)
+                return TargetModel(model, withdrawn - {model.id}, pinned=topic == device_topic)
+        return TargetModel(None, withdrawn, pinned=False)
 
     def _take(self, topic: str, offer: Verified) -> Self:
         if offer == self.verified.get(topic):  # a retained message comes again at each connect

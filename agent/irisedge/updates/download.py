@@ -9,19 +9,25 @@ from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
-from irisedge.files import write_atomically
-from irisedge.limits import MODEL_CHUNK_BYTES
-from irisedge.mqtt.link import Link, Message
+from irisedge.core.files import write_atomically
+from irisedge.core.limits import MODEL_CHUNK_BYTES
+from irisedge.delivery.client import Message, MqttClient
 from irisedge.updates.messages import Cause, Fault, Release, UpdateError, digest
 from irisedge.updates.topics import FleetTopics
 
 
 class Download:
     def __init__(
-        self, release: Release, path: Path, link: Link, topics: FleetTopics, wake: Callable[[], None]
+        self, release: Release, path: Path, client: MqttClient, topics: FleetTopics, wake: Callable[[], None]
     ) -> None:
         self.fault: Fault | None = None  # about the chunk that it waits for
-        self._release, self._path, self._link, self._topics, self._wake = release, path, link, topics, wake
+        self._release, self._path, self._client, self._topics, self._wake = (
+            release,
+            path,
+            client,
+            topics,
+            wake,
+        )
         self._part = path.with_suffix(".part")
         self._arrived: deque[Message] = deque(maxlen=1)
         self._awaited: str | None = None
@@ -43,12 +49,12 @@ class Download:
         if topic != self._awaited:
             self.close()
             self._awaited = topic
-            self._link.subscribe(topic, self._receive)
+            self._client.subscribe(topic, self._receive)
         return False
 
     def close(self) -> None:
         if self._awaited:
-            self._link.unsubscribe(self._awaited)
+            self._client.unsubscribe(self._awaited)
             self._awaited = None
 
     def _receive(self, message: Message) -> None:

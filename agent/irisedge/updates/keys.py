@@ -7,9 +7,9 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
-from irisedge.errors import IrisEdgeError
-from irisedge.files import read_limited
-from irisedge.limits import CONFIG_BYTES
+from irisedge.core.errors import IrisEdgeError
+from irisedge.core.files import read_limited
+from irisedge.core.limits import CONFIG_BYTES
 from irisedge.updates.messages import digest
 
 Keyring = Mapping[str, Ed25519PublicKey]

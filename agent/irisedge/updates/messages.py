@@ -7,15 +7,15 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from irisedge.limits import MODEL_BYTES, MODEL_CHUNK_BYTES
-from irisedge.mqtt.messages import Payload, Versioned
-from irisedge.mqtt.topics import NAME
+from irisedge.core.limits import MODEL_BYTES, MODEL_CHUNK_BYTES
+from irisedge.core.names import NAME
+from irisedge.delivery.messages import Payload, Versioned
 
 # With three models of the largest size, these keep a deployment within the limit on a message.
-MOST_CANARIES = 50
-MOST_WITHDRAWN = 16
-MOST_EARLIER = 2
-MOST_CHUNKS = math.ceil(MODEL_BYTES / MODEL_CHUNK_BYTES)
+MAX_CANARIES = 50
+MAX_WITHDRAWN = 16
+MAX_EARLIER = 2
+MAX_CHUNKS = math.ceil(MODEL_BYTES / MODEL_CHUNK_BYTES)
 LAST_SEQUENCE = 2**53 - 1  # exact in every JSON parser
 RANKS = 2**48
 DETAIL_LENGTH = 300
@@ -60,7 +60,7 @@ class Release(Payload):
 class Wave(Payload):
     """The kiosks that an unfinished push has reached."""
 
-    canaries: tuple[Name, ...] = Field((), max_length=MOST_CANARIES)
+    canaries: tuple[Name, ...] = Field((), max_length=MAX_CANARIES)
     ranks_below: int = Field(0, ge=0, le=RANKS)
 
     def reaches(self, device: str, model: str) -> bool:
@@ -75,10 +75,10 @@ class Deployment(Versioned):
     model: Release | None = Field(description="Null: a device follows its group; a group keeps what it has.")
     wave: Wave | None = Field(None, description="If set, the other kiosks run the first of `earlier`.")
     earlier: tuple[Release | None, ...] = Field(
-        (), max_length=MOST_EARLIER, description="What `model` was before, latest first."
+        (), max_length=MAX_EARLIER, description="What `model` was before, latest first."
     )
     withdrawn: tuple[Digest, ...] = Field(
-        (), max_length=MOST_WITHDRAWN, description="A kiosk given no model leaves these for its previous one."
+        (), max_length=MAX_WITHDRAWN, description="A kiosk given no model leaves these for its previous one."
     )
 
     def model_for(self, device: str) -> Release | None:
@@ -98,7 +98,7 @@ class SignedDeployment(Versioned):
 class ChunkIndex(Versioned):
     """Lets the operator's tool list the broker's chunks without downloading them."""
 
-    chunks: int = Field(ge=1, le=MOST_CHUNKS)
+    chunks: int = Field(ge=1, le=MAX_CHUNKS)
 
 
 class Cause(StrEnum):

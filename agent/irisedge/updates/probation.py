@@ -9,7 +9,7 @@ import secrets
 from pathlib import Path
 
 from irisedge.updates.messages import Cause, Fault
-from irisedge.updates.record import Held
+from irisedge.updates.record import InstalledModel
 
 VISITS_TO_PASS = 20
 ERRORS_TO_FAIL = 3
@@ -18,7 +18,7 @@ BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
 class Probation:
-    def __init__(self, folder: Path, model: Held) -> None:
+    def __init__(self, folder: Path, model: InstalledModel) -> None:
         self.model = model.id
         self._good_visits = self._errors = 0
         self.prefix = f"{model.id}.{_boot_id()}."

@@ -3,13 +3,13 @@
 import time
 from collections.abc import Callable
 
-from irisedge.errors import describe
-from irisedge.mqtt.link import Link
+from irisedge.core.errors import describe
+from irisedge.delivery.client import MqttClient
 from irisedge.settings import Settings
 from irisedge.updates.candidate import Candidate
-from irisedge.updates.desired import Wish
+from irisedge.updates.desired import TargetModel
 from irisedge.updates.messages import Cause, Fault, Release, Step, UpdateError
-from irisedge.updates.selection import Selection
+from irisedge.updates.selector import ModelSelector
 from irisedge.updates.store import Store
 
 RETRY_S = 60
@@ -18,17 +18,19 @@ AFTER_ACTIVATION = (Cause.VISIT_ERRORS, Cause.AGENT_CRASHES)
 
 
 class Reconciler:
-    def __init__(self, store: Store, settings: Settings, link: Link, wake: Callable[[], None]) -> None:
-        self.selection = Selection(store, settings)
-        self._store, self._settings, self._link, self._wake = store, settings, link, wake
+    def __init__(
+        self, store: Store, settings: Settings, client: MqttClient, wake: Callable[[], None]
+    ) -> None:
+        self.selection = ModelSelector(store, settings)
+        self._store, self._settings, self._client, self._wake = store, settings, client, wake
         self._candidate: Candidate | None = None
         self._setback: tuple[Release, Fault, float] | None = None  # of this host; until when to wait
 
     @property
-    def patience_s(self) -> float:
+    def timeout_s(self) -> float:
         return TRIAL_POLL_S if self._candidate and self._candidate.step == "checking" else RETRY_S
 
-    def step(self, wish: Wish) -> None:
+    def step(self, wish: TargetModel) -> None:
         wanted = wish.model
         if self._candidate and self._candidate.release != wanted:
             self.close()
@@ -64,7 +66,7 @@ class Reconciler:
     def _bring_in(self, wanted: Release) -> None:
         try:
             if not self._candidate:
-                self._candidate = Candidate(wanted, self._store, self._settings, self._link, self._wake)
+                self._candidate = Candidate(wanted, self._store, self._settings, self._client, self._wake)
             if not (predictor := self._candidate.advance()):
                 return
             self.selection.activate(wanted, predictor)

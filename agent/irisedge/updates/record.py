@@ -3,7 +3,7 @@
 from collections.abc import Container
 from typing import Self
 
-from irisedge.mqtt.messages import Payload, Versioned
+from irisedge.delivery.messages import Payload, Versioned
 from irisedge.updates.desired import Accepted
 from irisedge.updates.messages import Digest, Fault, Release
 
@@ -11,7 +11,7 @@ MODELS_HELD = 3
 REJECTIONS_KEPT = 16
 
 
-class Held(Payload):
+class InstalledModel(Payload):
     """A model that has passed its trial on this kiosk."""
 
     id: Digest
@@ -25,20 +25,20 @@ class Rejection(Payload):
     fault: Fault
 
 
-class Record(Versioned):
-    models: tuple[Held, ...] = ()  # the active one, then those to fall back on
+class UpdateRecord(Versioned):
+    models: tuple[InstalledModel, ...] = ()  # the active one, then those to fall back on
     rejections: tuple[Rejection, ...] = ()
     accepted: dict[str, Accepted] = {}  # noqa: RUF012  pydantic copies it
 
     @property
-    def active(self) -> Held | None:
+    def active(self) -> InstalledModel | None:
         return self.models[0] if self.models else None
 
     @property
-    def on_probation(self) -> Held | None:
+    def on_probation(self) -> InstalledModel | None:
         return self.active if self.active and not self.active.proven else None
 
-    def holding(self, model: str) -> Held | None:
+    def holding(self, model: str) -> InstalledModel | None:
         return next((held for held in self.models if held.id == model), None)
 
     def rejection(self, release: Release) -> Fault | None:
@@ -47,7 +47,7 @@ class Record(Versioned):
         )
         return next(faults, None)
 
-    def activating(self, model: Held) -> Self:
+    def activating(self, model: InstalledModel) -> Self:
         """However many pushes follow each other, the last model that passed probation stays."""
         models = (model, *self.without({model.id}).models)
         kept = models[:MODELS_HELD]
@@ -61,6 +61,6 @@ class Record(Versioned):
             update={"models": tuple(held for held in self.models if held.id not in models)}
         )
 
-    def rejecting(self, model: Held | Release, fault: Fault) -> Self:
+    def rejecting(self, model: InstalledModel | Release, fault: Fault) -> Self:
         rejections = (Rejection(id=model.id, push=model.push, fault=fault), *self.rejections)
         return self.without({model.id}).model_copy(update={"rejections": rejections[:REJECTIONS_KEPT]})

@@ -9,9 +9,9 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from pydantic import ValidationError
 
-from irisedge.errors import describe_invalid
-from irisedge.limits import MESSAGE_BYTES
-from irisedge.mqtt.messages import Versioned
+from irisedge.core.errors import describe_invalid
+from irisedge.core.limits import MESSAGE_BYTES
+from irisedge.delivery.messages import Versioned
 from irisedge.updates.keys import Keyring, key_id
 from irisedge.updates.messages import Cause, Deployment, SignedDeployment, UpdateError
 

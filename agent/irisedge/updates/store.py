@@ -8,13 +8,13 @@ import contextlib
 import logging
 from pathlib import Path
 
-from irisedge.errors import IrisEdgeError, SettingsError, describe
-from irisedge.files import read_limited, write_atomically
-from irisedge.limits import MEGABYTE, MODEL_BYTES
-from irisedge.logs import Unrepeated
+from irisedge.core.errors import IrisEdgeError, SettingsError, describe
+from irisedge.core.files import read_limited, write_atomically
+from irisedge.core.limits import MEGABYTE, MODEL_BYTES
+from irisedge.core.logs import ThrottledWarning
 from irisedge.model.predictor import Predictor
 from irisedge.updates.messages import Cause, UpdateError, digest
-from irisedge.updates.record import Record
+from irisedge.updates.record import UpdateRecord
 from irisedge.updates.signing import parse
 
 log = logging.getLogger(__name__)
@@ -28,9 +28,9 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         copies = [_read_record(folder / name) for name in COPIES]
-        self.record = self._saved = copies[0] or copies[1] or Record()
+        self.record = self._saved = copies[0] or copies[1] or UpdateRecord()
         self._needs_mending = copies[0] != copies[1]
-        self._warn = Unrepeated(log)
+        self._warn = ThrottledWarning(log)
 
     @property
     def is_saved(self) -> bool:
@@ -51,7 +51,7 @@ class Store:
         except IrisEdgeError as error:
             raise UpdateError(Cause.CORRUPT_FILE, str(error)) from None
 
-    def commit(self, record: Record) -> None:
+    def commit(self, record: UpdateRecord) -> None:
         """Takes effect only if it can be written."""
         if record != self._saved or self._needs_mending:
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -61,7 +61,7 @@ class Store:
         self.record = self._saved = record
         self._needs_mending = False
 
-    def note(self, record: Record) -> None:
+    def note(self, record: UpdateRecord) -> None:
         """Takes effect even on a full disk, and is written by the next call that finds room."""
         try:
             self.commit(record)
@@ -77,9 +77,9 @@ class Store:
                     path.unlink()
 
 
-def _read_record(path: Path) -> Record | None:
+def _read_record(path: Path) -> UpdateRecord | None:
     try:
-        return parse(Record, read_limited(path, RECORD_BYTES), RECORD_BYTES) if path.exists() else None
+        return parse(UpdateRecord, read_limited(path, RECORD_BYTES), RECORD_BYTES) if path.exists() else None
     except UpdateError as error:
         if error.fault.reason == Cause.NEWER_FORMAT:
             raise SettingsError(f"{path}: {error.fault.detail}") from None

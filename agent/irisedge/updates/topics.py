@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from irisedge.mqtt.topics import Topics
+from irisedge.delivery.topics import Topics
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import sys
 import time
 from pathlib import Path
 
-from irisedge.errors import IrisEdgeError
-from irisedge.limits import MEGABYTE
+from irisedge.core.errors import IrisEdgeError
+from irisedge.core.limits import MEGABYTE
 from irisedge.updates.messages import Cause, UpdateError
 from irisedge.updates.trial import PASSED
 

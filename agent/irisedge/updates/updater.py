@@ -9,13 +9,13 @@ import threading
 from collections import deque
 from typing import Self
 
-from irisedge.errors import IrisEdgeError, SettingsError
-from irisedge.logs import Unrepeated
-from irisedge.memory import return_freed_memory
+from irisedge.core.errors import IrisEdgeError, SettingsError
+from irisedge.core.logs import ThrottledWarning
+from irisedge.core.memory import return_freed_memory
+from irisedge.delivery.client import Message, MqttClient
 from irisedge.model.predictor import Predictor
-from irisedge.mqtt.link import Link, Message
 from irisedge.settings import Settings
-from irisedge.updates.desired import Desired, Wish
+from irisedge.updates.desired import DesiredState, TargetModel
 from irisedge.updates.keys import keyring, read_public_key
 from irisedge.updates.messages import ModelStatus, Step
 from irisedge.updates.reconciler import Reconciler
@@ -28,31 +28,31 @@ CLOSE_WAIT_S = 0.4
 
 
 class Updater:
-    def __init__(self, settings: Settings, link: Link, device_id: str) -> None:
+    def __init__(self, settings: Settings, client: MqttClient, device_id: str) -> None:
         try:
             keys = keyring(map(read_public_key, settings.trusted_key))
         except IrisEdgeError as error:
             raise SettingsError(str(error)) from None
         topics = FleetTopics(settings.prefix)
-        self._link, self._device, self._group = link, device_id, settings.group
+        self._client, self._device, self._group = client, device_id, settings.group
         self._device_topic, self._group_topic = topics.device(device_id), topics.group(settings.group)
         self._status_topic = topics.kiosk(device_id, "model")
         self._woken, self._closing = threading.Event(), threading.Event()
         self._visits: deque[tuple[str, bool]] = deque()
         self._reported: ModelStatus | None = None
-        self._warn = Unrepeated(log)
+        self._warn = ThrottledWarning(log)
         self._thread = threading.Thread(target=self._run, name="updates", daemon=True)
 
         self._store = Store(settings.state_dir / "models")
-        self._desired = Desired.restore(keys, self._store.record.accepted)
-        self._reconciler = Reconciler(self._store, settings, link, self._woken.set)
+        self._desired = DesiredState.restore(keys, self._store.record.accepted)
+        self._reconciler = Reconciler(self._store, settings, client, self._woken.set)
         self._selection = self._reconciler.selection
         self.predictor: Predictor | None = self._selection.predictor
 
     def __enter__(self) -> Self:
         # The device's first, so that a pin is known before the group's model is fetched.
-        self._link.subscribe(self._device_topic, self._receive)
-        self._link.subscribe(self._group_topic, self._receive)
+        self._client.subscribe(self._device_topic, self._receive)
+        self._client.subscribe(self._group_topic, self._receive)
         self._thread.start()
         return self
 
@@ -87,11 +87,11 @@ class Updater:
             except Exception as error:  # a kiosk that stopped taking updates could not be sent the cure
                 self._warn(f"updates: {type(error).__name__}: {error}")
                 self._reconciler.close()
-            self._woken.wait(self._reconciler.patience_s)
+            self._woken.wait(self._reconciler.timeout_s)
             self._woken.clear()
         self._reconciler.close()
 
-    def _step(self, desired: Desired) -> None:
+    def _step(self, desired: DesiredState) -> None:
         self._store.note(self._store.record.model_copy(update={"accepted": desired.accepted}))
         while self._visits:
             model, failed = self._visits.popleft()
@@ -103,7 +103,7 @@ class Updater:
             self._report(status)
             return_freed_memory()  # a model that was swapped out or refused has just been dropped
 
-    def _status(self, desired: Desired, wish: Wish) -> ModelStatus:
+    def _status(self, desired: DesiredState, wish: TargetModel) -> ModelStatus:
         serving = self.predictor
         step, progress, fault = self._reconciler.standing(wish.model)
         at_rest: Step = "active" if serving else "waiting_for_model"
@@ -127,7 +127,7 @@ class Updater:
 
     def _report(self, status: ModelStatus) -> None:
         before, self._reported = self._reported, status
-        self._link.keep(self._status_topic, status.encode())
+        self._client.publish_retained(self._status_topic, status.encode())
         if status.state == "refused" and status.fault != (before and before.fault):
             log.warning("refused model %.12s: %s", status.wanted, status.fault)
         if status.active and status.active != (before and before.active):

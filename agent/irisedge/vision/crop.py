@@ -11,13 +11,13 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from irisedge.vision.geometry import Circle, Eye, Frame
+from irisedge.core.geometry import Circle, Eye, Frame
 from irisedge.vision.rubber_sheet import unwrap
 
 Region = Literal["periocular", "ocular", "iris-excluded", "iris-only", "normalized", "normalized-masked"]
 
 IRIS_RADIUS = 120
-MOST_PADDING = 0.15  # of the paper's crop
+MAX_PADDING = 0.15  # of the paper's crop
 SHAPE_STEP = (2, 4)  # the graph filters this many rows and columns at once
 PIXEL_BLUR = 0.5  # the sigma that a sharp image already has, in its own pixels
 POLAR_SHAPE = (20, 240)
@@ -74,18 +74,18 @@ class Crop(BaseModel):
         return columns / 2 - 0.5, rows - REACH[self.region].below * self.scale - 0.5
 
 
-def padded_share(frame: Frame, iris: Circle, reach: Reach = OCULAR) -> float:
+def padded_share(frame_shape: tuple[int, ...], iris: Circle, reach: Reach = OCULAR) -> float:
     """How much of a region lies outside the frame."""
     above, below, sideways = (pixels * iris.r / IRIS_RADIUS for pixels in reach)
-    width = min(iris.x + sideways, frame.shape[1] - 0.5) - max(iris.x - sideways, -0.5)
-    height = min(iris.y + below, frame.shape[0] - 0.5) - max(iris.y - above, -0.5)
+    width = min(iris.x + sideways, frame_shape[1] - 0.5) - max(iris.x - sideways, -0.5)
+    height = min(iris.y + below, frame_shape[0] - 0.5) - max(iris.y - above, -0.5)
     return 1 - max(width, 0) * max(height, 0) / (2 * sideways * (above + below))
 
 
-def fits(frame: Frame, iris: Circle, crops: Sequence[Crop]) -> bool:
+def fits(frame_shape: tuple[int, ...], iris: Circle, crops: Sequence[Crop]) -> bool:
     """The periocular region is wider than many cameras see, so it needs only its ocular part in view."""
     needed = IRIS if all(REACH[crop.region] == IRIS for crop in crops) else OCULAR
-    return padded_share(frame, iris, needed) <= MOST_PADDING
+    return padded_share(frame_shape, iris, needed) <= MAX_PADDING
 
 
 def cut(frame: Frame, eye: Eye, crops: Sequence[Crop]) -> list[Frame]:

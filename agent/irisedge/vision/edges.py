@@ -12,12 +12,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from irisedge.vision.geometry import Circle, Eye, Frame, pupil_or_usual
+from irisedge.core.geometry import Circle, Eye, Frame, pupil_or_usual
 from irisedge.vision.mask import opening_at
 
 RAYS, LINES, STEPS = 48, 2, 20  # each ray is the mean of LINES lines of STEPS samples
 IRIS_BAND, PUPIL_BAND = 0.2, 0.1  # half the width of the band that is searched, in iris radii
-LEAST_BAND = 3.0  # pixels
+MIN_BAND = 3.0  # pixels
 # The refiner's say, counted in clear rays, for an iris of radius 100 px. Its error grows with the iris and
 # an edge's does not, so it has nearly all the say on a small one.
 IRIS_PRIOR, PUPIL_PRIOR = 4.0, 0.4
@@ -49,9 +49,9 @@ PRODUCTS = (LEVERS[:, :, None] * LEVERS[:, None]).reshape(RAYS, 9)
 PRIORS = np.outer([IRIS_PRIOR, PUPIL_PRIOR], np.eye(3).ravel()).astype(np.float32)
 
 
-def snapped(frame: Frame, eye: Eye) -> Eye:
+def snap_to_edges(frame: Frame, eye: Eye) -> Eye:
     circles = [
-        (circle.x, circle.y, circle.r, max(LEAST_BAND, band * eye.iris.r))
+        (circle.x, circle.y, circle.r, max(MIN_BAND, band * eye.iris.r))
         for circle, band in ((eye.iris, IRIS_BAND), (pupil_or_usual(eye), PUPIL_BAND))
     ]
     x, y = (np.array(circles, np.float32) @ POINTS).reshape(2, 2 * RAYS, LINES * STEPS)

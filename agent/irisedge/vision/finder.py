@@ -7,24 +7,24 @@ how much of the frame the eye fills and not how many pixels the frame has. Nothi
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from irisedge.core.geometry import Circle, Eye, Frame, distance
 from irisedge.vision.detection import guesses_at, shrink_factors
-from irisedge.vision.edges import snapped
-from irisedge.vision.geometry import Circle, Eye, Frame, distance
+from irisedge.vision.edges import snap_to_edges
 from irisedge.vision.networks import DETECTED_RADII
-from irisedge.vision.refinement import Reading, read, settle
+from irisedge.vision.refinement import RefinerOutput, read, settle
 
 SURE = 0.997  # below this, the finer levels are searched for something better
 APART = 2.5  # in iris radii; two irises are never this close
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class Detections:
     eyes: list[Eye]  # the open ones, best first
     closed: bool = False  # no eye is open, and a closed one is in view
 
 
-def search(frame: Frame) -> Sighting:
-    found: list[Reading] = []
+def search(frame: Frame) -> Detections:
+    found: list[RefinerOutput] = []
     closed = False
     for factor in shrink_factors(frame):
         if found and not worth_searching(frame, factor, found):
@@ -32,46 +32,42 @@ def search(frame: Frame) -> Sighting:
         for guess in guesses_at(frame, factor):
             if any(r.open > SURE and overlap(guess, r.eye.iris) for r in found):
                 continue
-            if reading := settle(frame, guess):
-                closed |= reading.is_surely_closed
-                if reading.is_open:
-                    found = sorted([*found, reading], key=lambda r: -r.open)
+            if output := settle(frame, guess):
+                closed |= output.is_surely_closed
+                if output.is_open:
+                    found = sorted([*found, output], key=lambda r: -r.open)
     if not found:
-        return Sighting([], closed)
-    best, *others = (reading.eye for reading in found)
+        return Detections([], closed)
+    best, *others = (output.eye for output in found)
     eyes = [best, *[eye for eye in others if are_a_pair(best.iris, eye.iris)][:1]]
-    return Sighting(with_sides([snapped(frame, eye) for eye in eyes]))
+    return Detections(with_sides([snap_to_edges(frame, eye) for eye in eyes]))
 
 
-def follow(frame: Frame, previous: Sequence[Eye]) -> Sighting:
+def follow(frame: Frame, previous: Sequence[Eye]) -> Detections:
     """Look only where `previous` were. Each eye that is still there keeps its side."""
     eyes: list[Eye] = []
     closed = False
     for last in previous:
-        if reading := settle(frame, last.iris):
-            closed |= reading.is_closed
-            if reading.is_open and not any(overlap(reading.eye.iris, eye.iris) for eye in eyes):
-                eyes.append(replace(snapped(frame, reading.eye), side=last.side))
-    return Sighting(sorted(eyes, key=lambda eye: -eye.confidence), closed and not eyes)
-
-
-def find_eyes(frame: Frame) -> list[Eye]:
-    return search(frame).eyes
-
-
-def track_eyes(frame: Frame, previous: Sequence[Eye]) -> list[Eye]:
-    return follow(frame, previous).eyes
+        if output := settle(frame, last.iris):
+            closed |= output.is_closed
+            if output.is_open and not any(overlap(output.eye.iris, eye.iris) for eye in eyes):
+                eyes.append(replace(snap_to_edges(frame, output.eye), side=last.side))
+    return Detections(sorted(eyes, key=lambda eye: -eye.confidence), closed and not eyes)
 
 
 def eye_at(frame: Frame, iris: Circle, pupil: Circle | None) -> Eye:
     """The eye with these circles, which are kept as they are. The lids and a missing pupil are found."""
     eye = replace(read(frame, iris).eye, iris=iris, confidence=1.0)
-    if pupil is None and (found := snapped(frame, eye).pupil) and distance(found, iris) + found.r < iris.r:
+    if (
+        pupil is None
+        and (found := snap_to_edges(frame, eye).pupil)
+        and distance(found, iris) + found.r < iris.r
+    ):
         pupil = found
     return replace(eye, pupil=pupil)
 
 
-def worth_searching(frame: Frame, factor: float, found: list[Reading]) -> bool:
+def worth_searching(frame: Frame, factor: float, found: list[RefinerOutput]) -> bool:
     """Whether this level may hold a surer eye, or a second one that was too small for the last level."""
     radius = found[0].eye.iris.r
     room_for_two = len(found) == 1 and frame.shape[1] > 7 * radius

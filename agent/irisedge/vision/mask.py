@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from irisedge.vision.geometry import Circle, Eye, Frame, pupil_or_usual
+from irisedge.core.geometry import Circle, Eye, Frame, pupil_or_usual
 from irisedge.vision.networks import OPENING, REACH
 
 SUBPIXEL_BITS = 4

@@ -9,7 +9,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from irisedge.vision.geometry import Frame
+from irisedge.core.geometry import Frame
 
 # The detector answers once for each cell of an image of any size.
 CELL = 8

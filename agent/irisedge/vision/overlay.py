@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from irisedge.vision.geometry import Eye, Frame
+from irisedge.core.geometry import Eye, Frame
 from irisedge.vision.mask import usable_mask
 
 IRIS, PUPIL, USABLE = (80, 220, 60), (0, 200, 255), (255, 140, 0)  # BGR

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 import cv2
 
+from irisedge.core.geometry import Circle, Eye, Frame, Opening, distance
 from irisedge.vision import networks
-from irisedge.vision.geometry import Circle, Eye, Frame, Opening, distance
 from irisedge.vision.networks import PATCH, REACH
 from irisedge.vision.sampling import square_around
 
-MOST_PASSES = 5
+MAX_PASSES = 5
 SETTLED = 0.05  # a step this small, in iris radii, ends the passes
 HOPELESS = 0.9  # as does this much belief that there is no eye, or that it is closed
-SMALLEST_RADIUS = 8.0
+MIN_RADIUS = 8.0
 FLAT = 8  # grey levels; in a patch that spans fewer, any shape is noise or a codec's
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class RefinerOutput:
     """The circles mean something only as far as the eye is `open`."""
 
     eye: Eye
@@ -44,7 +44,7 @@ def sigmoid(logit: float) -> float:
     return 0.5 + 0.5 * math.tanh(logit / 2)
 
 
-def read(frame: Frame, window: Circle) -> Reading:
+def read(frame: Frame, window: Circle) -> RefinerOutput:
     patch = square_around(frame, window, REACH, PATCH)
     circles, logits, opening = networks.run("refiner", networks.refiner_input(patch))
     iris, pupil = (
@@ -56,19 +56,19 @@ def read(frame: Frame, window: Circle) -> Reading:
     _, closed, is_open = (share / sum(odds) if brightest - darkest >= FLAT else 0.0 for share in odds)
     seen = pupil_shows > 0 and pupil.r > 0 and distance(iris, pupil) + pupil.r < iris.r
     eye = Eye(iris, pupil if seen else None, is_open * sigmoid(hit), opening=Opening(window, opening))
-    return Reading(eye, is_open, closed)
+    return RefinerOutput(eye, is_open, closed)
 
 
-def settle(frame: Frame, guess: Circle) -> Reading | None:
+def settle(frame: Frame, guess: Circle) -> RefinerOutput | None:
     """Read again from each answer until it stays put. None if it leaves the frame or is plainly no eye."""
     height, width = frame.shape
-    for _ in range(MOST_PASSES):
-        reading = read(frame, guess)
-        iris = reading.eye.iris
-        plausible = iris.r >= SMALLEST_RADIUS and 0 <= iris.x < width and 0 <= iris.y < height
-        if not plausible or reading.open + reading.closed < 1 - HOPELESS:
+    for _ in range(MAX_PASSES):
+        output = read(frame, guess)
+        iris = output.eye.iris
+        plausible = iris.r >= MIN_RADIUS and 0 <= iris.x < width and 0 <= iris.y < height
+        if not plausible or output.open + output.closed < 1 - HOPELESS:
             return None
-        if reading.closed > HOPELESS or max(distance(iris, guess), abs(iris.r - guess.r)) < SETTLED * iris.r:
+        if output.closed > HOPELESS or max(distance(iris, guess), abs(iris.r - guess.r)) < SETTLED * iris.r:
             break
         guess = iris
-    return reading
+    return output

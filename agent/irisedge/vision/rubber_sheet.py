@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from irisedge.vision.geometry import Eye, Frame, pupil_or_usual
+from irisedge.core.geometry import Eye, Frame, pupil_or_usual
 from irisedge.vision.mask import usable_mask
 
-MOST_SAMPLES = 32
+MAX_SAMPLES = 32
 
 
 def samples_for(pixels: float, cells: int) -> int:
-    return min(MOST_SAMPLES, max(1, math.ceil(pixels / cells)))
+    return min(MAX_SAMPLES, max(1, math.ceil(pixels / cells)))
 
 
 def unwrap(frame: Frame, eye: Eye, rows: int = 20, columns: int = 240) -> tuple[Frame, NDArray[np.bool_]]:

@@ -7,15 +7,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from irisedge.vision.geometry import Circle, Frame
+from irisedge.core.geometry import Circle, Frame
 
-MOST_SAMPLES = 4  # a side of each pixel of the result; more would cost time and remove little more noise
+MAX_SAMPLES = 4  # a side of each pixel of the result; more would cost time and remove little more noise
 
 
 def square_around(frame: Frame, centre: Circle, reach: float, size: int) -> Frame:
     """The square within `reach` radii of the centre, as `size` pixels a side. The frame's edge repeats."""
     step = 2 * reach * centre.r / size
-    samples = 1 if step < 1.25 else 2 if step < 4 else MOST_SAMPLES
+    samples = 1 if step < 1.25 else 2 if step < 4 else MAX_SAMPLES
     fine, side = step / samples, size * samples
     corner = fine * (side - 1) / 2
     to_frame = np.array([[fine, 0, centre.x - corner], [0, fine, centre.y - corner]])
@@ -26,7 +26,7 @@ def square_around(frame: Frame, centre: Circle, reach: float, size: int) -> Fram
 
 def shrunk(frame: Frame, size: tuple[int, int]) -> Frame:
     """The whole frame at (width, height)."""
-    samples = min(MOST_SAMPLES, 2 ** max(0, round(math.log2(frame.shape[1] / size[0]))))
+    samples = min(MAX_SAMPLES, 2 ** max(0, round(math.log2(frame.shape[1] / size[0]))))
     fine = (size[0] * samples, size[1] * samples)
     image: NDArray[Any] = frame if fine == frame.shape[::-1] else cv2.resize(frame, fine)
     return halved_to(image, size[0])

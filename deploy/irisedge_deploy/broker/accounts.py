@@ -15,9 +15,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from string import Template
 
-from irisedge.errors import IrisEdgeError
-from irisedge.files import read_limited, write_atomically
-from irisedge.limits import MEGABYTE
+from irisedge.core.errors import IrisEdgeError
+from irisedge.core.files import read_limited, write_atomically
+from irisedge.core.limits import MEGABYTE
 
 ROLES = Path(__file__).with_name("acl")
 FILE_BYTES = 64 * MEGABYTE

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from irisedge.commands.console import tell
-from irisedge.errors import IrisEdgeError
+from irisedge.cli.console import print_stderr
+from irisedge.core.errors import IrisEdgeError
 from irisedge_deploy.commands.checks import checked
 
 BROKER_DIR = Path("/etc/mosquitto/irisedge")
@@ -21,7 +21,7 @@ def keygen(out: Annotated[Path, typer.Option(metavar="NAME", help="Writes NAME.k
     from irisedge_deploy.signer import generate_key
 
     private, public = generate_key(out)
-    tell(f"wrote {private} (keep it secret) and {public} (give it to kiosks as trusted_key)")
+    print_stderr(f"wrote {private} (keep it secret) and {public} (give it to kiosks as trusted_key)")
 
 
 def credentials(
@@ -35,7 +35,7 @@ def credentials(
     prefix: Annotated[str, typer.Option(help="What every topic starts with.")] = "irisedge",
 ) -> None:
     """Issue a Mosquitto account, or a new password for one."""
-    from irisedge.mqtt.topics import check_prefix
+    from irisedge.core.names import check_prefix
     from irisedge_deploy.broker import accounts
 
     if (role == "controller") != bool(kiosk):
@@ -45,7 +45,7 @@ def credentials(
     accounts.issue(
         broker_dir, name, accounts.rules(role, name, prefix, kiosk and checked("--kiosk", kiosk)), out
     )
-    tell(f"wrote the password of {role} {name} to {out}; {RELOAD}")
+    print_stderr(f"wrote the password of {role} {name} to {out}; {RELOAD}")
 
 
 def revoke(name: Account, broker_dir: BrokerDir = BROKER_DIR) -> None:
@@ -53,4 +53,4 @@ def revoke(name: Account, broker_dir: BrokerDir = BROKER_DIR) -> None:
     from irisedge_deploy.broker import accounts
 
     accounts.revoke(broker_dir, checked("name", name))
-    tell(f"removed {name}; {RELOAD}")
+    print_stderr(f"removed {name}; {RELOAD}")

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from irisedge.errors import IrisEdgeError
-from irisedge.mqtt.topics import check_name
+from irisedge.core.errors import IrisEdgeError
+from irisedge.core.names import check_name
 
 
 def checked(flag: str, text: str, check: Callable[[str], str] = check_name) -> str:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from irisedge.commands.console import AsJson, print_json, tell
-from irisedge.errors import IrisEdgeError
+from irisedge.cli.console import AsJson, print_json, print_stderr
+from irisedge.core.errors import IrisEdgeError
 from irisedge_deploy.commands.checks import checked, percentages
 
 if TYPE_CHECKING:
@@ -48,12 +48,12 @@ def push(
     Exits 0 only if some target is online, and all that are have the model active. Run it again to resume.
     """
     from irisedge.model.predictor import Predictor, model_bytes
-    from irisedge.updates.messages import MOST_CANARIES
+    from irisedge.updates.messages import MAX_CANARIES
     from irisedge_deploy.rollout import actions
 
     canaries = list(dict.fromkeys(checked("--canary", name) for name in canary or ()))
-    if len(canaries) > MOST_CANARIES:
-        raise IrisEdgeError(f"--canary: at most {MOST_CANARIES} can be named")
+    if len(canaries) > MAX_CANARIES:
+        raise IrisEdgeError(f"--canary: at most {MAX_CANARIES} can be named")
     policy = actions.Policy(percentages(waves), canaries, max_failures, soak, timeout)
     data = model_bytes(model)
     try:
@@ -65,7 +65,7 @@ def push(
             print(actions.push(publisher, data, policy))
         except KeyboardInterrupt:
             if publisher.issued:
-                tell("interrupted; run it again to go on, or `irisedge fleet rollback` to undo it")
+                print_stderr("interrupted; run it again to go on, or `irisedge fleet rollback` to undo it")
             raise
 
 
@@ -108,7 +108,7 @@ def status(
 
     rows = [fields for fields in map(row, survey(settings)) if group in (None, fields["group"])]
     if not rows:
-        tell(f"no kiosk{f' of group {group}' if group else ''} has reported under {settings.prefix}/")
+        print_stderr(f"no kiosk{f' of group {group}' if group else ''} has reported under {settings.prefix}/")
     elif as_json:
         for fields in rows:
             print_json(fields)

@@ -4,13 +4,13 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from irisedge.commands.console import tell
-from irisedge.errors import IrisEdgeError
+from irisedge.cli.console import print_stderr
+from irisedge.core.errors import IrisEdgeError
 from irisedge.updates.messages import Deployment, Release
 from irisedge_deploy.rollout import plans
-from irisedge_deploy.rollout.follower import POLL_S, Follower
+from irisedge_deploy.rollout.follower import POLL_S, RolloutMonitor
 from irisedge_deploy.rollout.publisher import Publisher
-from irisedge_deploy.rollout.tally import Tally
+from irisedge_deploy.rollout.tally import RolloutProgress
 
 RECONNECT_S = 10  # the longest that a kiosk waits before it tries a restarted broker again
 REVERT_WAIT_S = 30
@@ -24,10 +24,10 @@ class Policy:
     soak_s: float
     timeout_s: float
 
-    def halts(self, tally: Tally) -> bool:
+    def halts(self, tally: RolloutProgress) -> bool:
         return 100 * len(tally.failed) > self.max_failures * tally.size
 
-    def ends_wave(self, tally: Tally) -> bool:
+    def ends_wave(self, tally: RolloutProgress) -> bool:
         return self.halts(tally) or (tally.size > 0 and not tally.pending)
 
 
@@ -37,9 +37,11 @@ def push(publisher: Publisher, model: bytes, policy: Policy) -> str:
         raise IrisEdgeError(f"--canary {absent[0]}: not online and following {publisher.target}")
     release = Release.of(model, push=publisher.next_sequence())
     deployment = plans.begun(publisher.current(), release)
-    tell(f"pushing {release.id:.12} ({release.size:,} bytes) to {publisher.target}: {len(online)} online")
+    print_stderr(
+        f"pushing {release.id:.12} ({release.size:,} bytes) to {publisher.target}: {len(online)} online"
+    )
     publisher.upload(model)
-    follower = Follower(publisher)
+    follower = RolloutMonitor(publisher)
     if online and deployment.wave:
         _go_in_waves(publisher, follower, deployment, policy)
     return _conclude(publisher, follower, plans.finished(deployment), policy.timeout_s)
@@ -49,15 +51,17 @@ def rollback(publisher: Publisher, timeout_s: float) -> str:
     current = publisher.current()
     if not current.earlier:
         raise IrisEdgeError(f"{publisher.target}: no push to undo is known; push the model that you want")
-    return _conclude(publisher, Follower(publisher), plans.undone(current), timeout_s)
+    return _conclude(publisher, RolloutMonitor(publisher), plans.undone(current), timeout_s)
 
 
 def unpin(publisher: Publisher, timeout_s: float) -> str:
     """Signed even if the broker shows no pin: the kiosk remembers one that a wipe has removed."""
-    return _conclude(publisher, Follower(publisher), plans.blank(publisher.current().topic), timeout_s)
+    return _conclude(publisher, RolloutMonitor(publisher), plans.blank(publisher.current().topic), timeout_s)
 
 
-def _go_in_waves(publisher: Publisher, follower: Follower, deployment: Deployment, policy: Policy) -> None:
+def _go_in_waves(
+    publisher: Publisher, follower: RolloutMonitor, deployment: Deployment, policy: Policy
+) -> None:
     """Returns if every wave has passed."""
     assert deployment.model and deployment.wave
     wave, number = deployment.wave, 0
@@ -76,12 +80,12 @@ def _go_in_waves(publisher: Publisher, follower: Follower, deployment: Deploymen
         _judge(publisher, follower, policy, number)
 
 
-def _judge(publisher: Publisher, follower: Follower, policy: Policy, number: int) -> None:
+def _judge(publisher: Publisher, follower: RolloutMonitor, policy: Policy, number: int) -> None:
     tally = follower.follow(f"wave {number}", policy.timeout_s, policy.ends_wave)
     if tally.done and not policy.halts(tally):
         return
     for line in tally.faults():
-        tell(line)
+        print_stderr(line)
     assert publisher.issued
     publisher.issue(plans.undone(publisher.issued))
     follower.start_afresh()
@@ -93,12 +97,14 @@ def _judge(publisher: Publisher, follower: Follower, policy: Policy, number: int
     raise IrisEdgeError(f"halted in wave {number}, and reverted {publisher.target}: {cause}")
 
 
-def _conclude(publisher: Publisher, follower: Follower, deployment: Deployment, timeout_s: float) -> str:
+def _conclude(
+    publisher: Publisher, follower: RolloutMonitor, deployment: Deployment, timeout_s: float
+) -> str:
     publisher.issue(deployment)
     tally = follower.follow("all", timeout_s, lambda now: not now.pending)
     publisher.clear_unused()
     for line in tally.faults():
-        tell(line)
+        print_stderr(line)
     online, members = set(_online(publisher)), publisher.members()
     aim = f"model {deployment.model.id}" if deployment.model else "no pushed model of its own"
     state = f"{publisher.target} is set to {aim}"

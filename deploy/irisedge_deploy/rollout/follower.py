@@ -3,16 +3,16 @@
 import time
 from collections.abc import Callable
 
-from irisedge.commands.console import tell
+from irisedge.cli.console import print_stderr
 from irisedge.updates.messages import Deployment, digest
 from irisedge_deploy.rollout.publisher import Publisher
-from irisedge_deploy.rollout.tally import Tally
+from irisedge_deploy.rollout.tally import RolloutProgress
 
 POLL_S = 0.05
 SHOW_EVERY_S = 1
 
 
-class Follower:
+class RolloutMonitor:
     def __init__(self, publisher: Publisher) -> None:
         self._publisher = publisher
         self._reached_at: dict[str, int] = {}
@@ -22,7 +22,9 @@ class Follower:
     def start_afresh(self) -> None:
         self._reached_at.clear()
 
-    def follow(self, label: str, timeout_s: float, is_over: Callable[[Tally], bool]) -> Tally:
+    def follow(
+        self, label: str, timeout_s: float, is_over: Callable[[RolloutProgress], bool]
+    ) -> RolloutProgress:
         """Until `is_over`. At the time limit, whoever is still pending has failed."""
         deadline, shown_at = time.monotonic() + timeout_s, time.monotonic()
         while not is_over(tally := self.tally()):
@@ -40,15 +42,15 @@ class Follower:
         self._show(f"{label}: {tally}")
         return tally
 
-    def soak(self, seconds: float, halts: Callable[[Tally], bool]) -> None:
-        tell(f"watching for {seconds:g} s before the next wave")
+    def soak(self, seconds: float, halts: Callable[[RolloutProgress], bool]) -> None:
+        print_stderr(f"watching for {seconds:g} s before the next wave")
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline and not halts(self.tally()):
             self._publisher.maintain()
             time.sleep(POLL_S)
 
-    def tally(self) -> Tally:
-        publisher, tally = self._publisher, Tally()
+    def tally(self) -> RolloutProgress:
+        publisher, tally = self._publisher, RolloutProgress()
         deployment, message = publisher.issued, digest(publisher.message)
         assert deployment
         for kiosk in publisher.followers():
@@ -62,7 +64,7 @@ class Follower:
     def _show(self, line: str) -> None:
         if line != self._shown:
             self._shown = line
-            tell(line)
+            print_stderr(line)
 
 
 def _reaches(deployment: Deployment, device: str) -> bool:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from irisedge.updates.messages import MOST_CANARIES, MOST_WITHDRAWN, Deployment, Release, Wave, rank
+from irisedge.updates.messages import MAX_CANARIES, MAX_WITHDRAWN, Deployment, Release, Wave, rank
 
 
 def blank(topic: str) -> Deployment:
@@ -31,7 +31,7 @@ def widened(wave: Wave, model: str, online: Sequence[str], percent: float, chose
     queue = sorted((one for one in online if not wave.reaches(one, model)), key=lambda one: rank(one, model))
     lacking = math.ceil(len(online) * percent / 100) - (len(online) - len(queue))
     if wave == Wave():
-        return Wave(canaries=tuple(chosen or queue[: min(lacking, MOST_CANARIES)]))
+        return Wave(canaries=tuple(chosen or queue[: min(lacking, MAX_CANARIES)]))
     if lacking <= 0:
         return wave
     return Wave(canaries=wave.canaries, ranks_below=rank(queue[lacking - 1], model) + 1)
@@ -51,6 +51,6 @@ def undone(current: Deployment) -> Deployment:
             "model": before,
             "wave": None,
             "earlier": current.earlier[1:],
-            "withdrawn": tuple(withdrawn[:MOST_WITHDRAWN]),
+            "withdrawn": tuple(withdrawn[:MAX_WITHDRAWN]),
         }
     )

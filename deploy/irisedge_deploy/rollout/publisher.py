@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from irisedge.commands.console import tell
-from irisedge.errors import IrisEdgeError
-from irisedge.mqtt.link import Link, Offline, Refused
+from irisedge.cli.console import print_stderr
+from irisedge.core.errors import IrisEdgeError
+from irisedge.delivery.client import MqttClient, Offline, Refused
 from irisedge.updates.keys import keyring, read_public_key
 from irisedge.updates.messages import LAST_SEQUENCE, Deployment, digest
 from irisedge.updates.topics import FleetTopics
@@ -20,13 +20,13 @@ from irisedge_deploy.signer import Signer
 
 # Kiosks know the sequence after a wipe or a change of key, but nothing proves what they say. Believing them
 # this far, a lie costs a gap in the numbers, and billions of lies would not use the numbers up.
-LONGEST_JUMP = 1_000_000
+MAX_JUMP = 1_000_000
 OUTAGE_S = 120
 
 
 class Publisher:
     def __init__(
-        self, link: Link, topics: FleetTopics, target: Target, signer: Signer, trusted: Sequence[Path]
+        self, link: MqttClient, topics: FleetTopics, target: Target, signer: Signer, trusted: Sequence[Path]
     ) -> None:
         self.target = target
         self.issued: Deployment | None = None
@@ -52,11 +52,11 @@ class Publisher:
     def current(self) -> Deployment:
         """Building on a replayed or restored deployment would sign its old model afresh."""
         if fault := self._retained.unverified.get(self._topic):
-            tell(f"ignoring the state on {self._topic} ({fault}); if it is yours, give --trusted-key")
+            print_stderr(f"ignoring the state on {self._topic} ({fault}); if it is yours, give --trusted-key")
         found = self._on_broker()
         sequences = [self.target.sequence_at(kiosk) for kiosk in self.members()]
         if found.sequence and 2 * sum(sequence > found.sequence for sequence in sequences) > len(sequences):
-            tell(f"ignoring the state on {self._topic}: most kiosks have seen a later one")
+            print_stderr(f"ignoring the state on {self._topic}: most kiosks have seen a later one")
             return blank(self._topic)
         return found
 
@@ -65,7 +65,7 @@ class Publisher:
         signed = [deployment.sequence for deployment in self._retained.deployments.copy().values()]
         known = max([self._signer.highest, *signed])
         claimed = (self.target.sequence_at(kiosk) for kiosk in self.members())
-        highest = max([known, *(sequence for sequence in claimed if sequence <= known + LONGEST_JUMP)])
+        highest = max([known, *(sequence for sequence in claimed if sequence <= known + MAX_JUMP)])
         if highest >= LAST_SEQUENCE:
             raise IrisEdgeError(
                 "the sequence numbers are used up; stop trusting the key that signed the last"
@@ -87,7 +87,7 @@ class Publisher:
         if self._link.connected and not (self._reconnected.is_set() or self._lacks_model()):
             self._check_sequence()
             return False
-        tell("the broker was away or lost the model; publishing again")
+        print_stderr("the broker was away or lost the model; publishing again")
         self._persist(self._restore)
         return True
 

@@ -6,11 +6,11 @@ import threading
 import time
 from collections.abc import Iterable
 
-from irisedge.mqtt.link import Link, Message, Offline, Refused
-from irisedge.mqtt.topics import ANY
+from irisedge.delivery.client import Message, MqttClient, Offline, Refused
+from irisedge.delivery.topics import ANY
 from irisedge.updates.keys import Keyring
 from irisedge.updates.messages import (
-    MOST_CHUNKS,
+    MAX_CHUNKS,
     ChunkIndex,
     Deployment,
     Fault,
@@ -27,7 +27,7 @@ MODEL_ID = re.compile(rb'id\\?": ?\\?"([0-9a-f]{64})')
 
 
 class Retained:
-    def __init__(self, link: Link, topics: FleetTopics, keys: Keyring) -> None:
+    def __init__(self, link: MqttClient, topics: FleetTopics, keys: Keyring) -> None:
         self.deployments: dict[str, Deployment] = {}  # the highest that verified, by topic
         self.unverified: dict[str, Fault] = {}
         self.chunk_counts: dict[str, int] = {}
@@ -100,7 +100,7 @@ class Retained:
         try:
             self.chunk_counts[model] = parse(ChunkIndex, message.payload).chunks
         except UpdateError:
-            self.chunk_counts[model] = MOST_CHUNKS
+            self.chunk_counts[model] = MAX_CHUNKS
 
 
 def models_in(deployments: Iterable[Deployment]) -> set[str]:

@@ -11,7 +11,7 @@ FAULTS_SHOWN = 10
 
 
 @dataclass
-class Tally:
+class RolloutProgress:
     done: list[str] = field(default_factory=list)
     pending: dict[str, str] = field(default_factory=dict)  # the step that each is at
     failed: dict[str, str] = field(default_factory=dict)  # and why

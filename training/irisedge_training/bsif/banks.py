@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from irisedge.errors import IrisEdgeError
+from irisedge.core.errors import IrisEdgeError
 from irisedge_training.bsif import filters
 from irisedge_training.bsif.filters import IntegerBank
 from irisedge_training.bsif.pooling import Indices

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from irisedge.vision.geometry import Frame
+from irisedge.core.geometry import Frame
 from irisedge_training.bsif.filters import Bank, IntegerBank
 
 Border = Literal["wrap", "replicate", "reflect", "zero"]

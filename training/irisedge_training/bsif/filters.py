@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
 
-from irisedge.errors import IrisEdgeError
-from irisedge.files import read_limited, write_atomically
-from irisedge.limits import MEGABYTE
+from irisedge.core.errors import IrisEdgeError
+from irisedge.core.files import read_limited, write_atomically
+from irisedge.core.geometry import Frame
+from irisedge.core.limits import MEGABYTE
 from irisedge.simulator import draw_eye, random_person
 from irisedge.sources.images import image_files, read_image
 from irisedge.vision.crop import Crop, cut
-from irisedge.vision.geometry import Frame
 
 Bank = NDArray[np.float64]
 IntegerBank = NDArray[np.int8]
@@ -28,11 +28,11 @@ IntegerBank = NDArray[np.int8]
 SIZES = range(3, 18, 2)
 BITS = range(5, 13)
 PATCHES = 50_000
-MOST_PHOTOGRAPHS = 100
+MAX_PHOTOGRAPHS = 100
 DRAWN_EYES = 40
 MAT_VARIABLE = "ICAtextureFilters"
 # AVX2 without VNNI adds pairs of uint8 x int8 products in 16 bits, and saturates in silence.
-LARGEST_WEIGHT = 63
+MAX_WEIGHT = 63
 
 
 def check_shape(size: int, bits: int) -> None:
@@ -95,7 +95,7 @@ def photographs_in(folder: Path) -> tuple[list[Frame], list[str]]:
     """Some of a folder's images, and an error for each of those that could not be read."""
     paths = list(image_files(folder))
     images, errors = [], []
-    for path in paths[:: len(paths) // MOST_PHOTOGRAPHS + 1]:
+    for path in paths[:: len(paths) // MAX_PHOTOGRAPHS + 1]:
         try:
             images.append(read_image(path))
         except IrisEdgeError as error:
@@ -109,9 +109,7 @@ def quantize(bank: Bank) -> IntegerBank:
     """Integer filters that each sum to exactly zero, so that brightness cannot flip a bit."""
     flat = bank.reshape(len(bank), -1)
     flat = flat - flat.mean(axis=1, keepdims=True)
-    exact = np.clip(
-        flat * LARGEST_WEIGHT / np.abs(flat).max(axis=1, keepdims=True), -LARGEST_WEIGHT, LARGEST_WEIGHT
-    )
+    exact = np.clip(flat * MAX_WEIGHT / np.abs(flat).max(axis=1, keepdims=True), -MAX_WEIGHT, MAX_WEIGHT)
     weights = np.floor(exact)
     for row, remainders in zip(weights, exact - weights, strict=True):
         row[np.argsort(-remainders, kind="stable")[: -int(row.sum())]] += 1

@@ -12,7 +12,7 @@ import scipy.fft
 import scipy.sparse
 from sklearn.kernel_approximation import PolynomialCountSketch, RBFSampler
 
-from irisedge.limits import MODEL_BYTES
+from irisedge.core.limits import MODEL_BYTES
 from irisedge_training.bsif.pooling import Matrix
 from irisedge_training.classifiers.kernel import Kernel, KernelSvm
 from irisedge_training.classifiers.learner import Job, Scores
@@ -22,14 +22,14 @@ from irisedge_training.export.feature_graph import CodedViews, all_features, qua
 from irisedge_training.parallel import spread
 
 FOURIER_FEATURES = 2048
-FEWEST_FOURIER_FEATURES = 1024
+MIN_FOURIER_FEATURES = 1024
 SKETCH_FEATURES = 8192
 SKETCH_BYTES_A_FEATURE = 6  # two hashes, each an int16 and a sign
 ROOM = int(0.9 * MODEL_BYTES)
 
 
 def fits_a_model(kernel: Kernel, width: int) -> bool:
-    return width * (FEWEST_FOURIER_FEATURES if kernel == "rbf-svm" else SKETCH_BYTES_A_FEATURE) <= ROOM
+    return width * (MIN_FOURIER_FEATURES if kernel == "rbf-svm" else SKETCH_BYTES_A_FEATURE) <= ROOM
 
 
 class FourierMap:

@@ -8,7 +8,7 @@ import numpy as np
 from imblearn.ensemble import RUSBoostClassifier
 from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
 
-from irisedge.errors import IrisEdgeError
+from irisedge.core.errors import IrisEdgeError
 from irisedge_training.bsif.features import Features
 from irisedge_training.classifiers import boosting
 from irisedge_training.classifiers.learner import Job, Scores, Setting

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from irisedge.commands.console import AsJson, tell
+from irisedge.cli.console import AsJson, print_stderr
 from irisedge_training.commands import options
 
 NO_SIGNAL = (
@@ -53,5 +53,5 @@ def calibrate(
         as_json,
     )
     if figures.balanced_accuracy.low <= 0.5:
-        tell(NO_SIGNAL)
+        print_stderr(NO_SIGNAL)
     options.exit_if(dataset.errors)

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from irisedge.commands.console import AsJson, tell
+from irisedge.cli.console import AsJson, print_stderr
 from irisedge_training.commands import options
 
 END_TO_END = "end to end: the exported model, with the agent's localizer and quality limits"
@@ -51,5 +51,5 @@ def evaluate(
     others = {title: figures_of(outcomes, labels, title) for title, outcomes in result.compared.items()}
     show(figures, facts, others | by_columns(result.located, labels, columns if by else ()), as_json)
     if result.trained_on_these:
-        tell(FLATTERED)
+        print_stderr(FLATTERED)
     options.exit_if(result.errors)

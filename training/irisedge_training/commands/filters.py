@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from irisedge.errors import IrisEdgeError
+from irisedge.core.errors import IrisEdgeError
 from irisedge_training.commands import options
 
 FOLDER_HELP = "Photographs, or eye images, to take patches from. By default, scikit-learn's two photographs."
@@ -17,7 +17,7 @@ def filters(
     seed: options.Seed = 0,
 ) -> None:
     """Learn a bank of BSIF filters, for a recipe's `filters` setting."""
-    from irisedge.text import printable
+    from irisedge.core.text import printable
     from irisedge_training.bsif import filters as banks
     from irisedge_training.parallel import working
 

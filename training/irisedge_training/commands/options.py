@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from irisedge.commands.console import tell
-from irisedge.errors import IrisEdgeError
+from irisedge.cli.console import print_stderr
+from irisedge.core.errors import IrisEdgeError
 
 if TYPE_CHECKING:
     from irisedge_training.dataset.labels import Labels
 
-MOST_ERRORS_SHOWN = 20
+MAX_ERRORS_SHOWN = 20
 
 Model = Annotated[str, typer.Argument(help="A model file, or starter.")]
 Manifest = Annotated[Path, typer.Argument(help="A CSV with the columns path, subject and sex.")]
@@ -40,7 +40,7 @@ Scheduler = Annotated[str | None, typer.Option(help="Run on the Dask cluster at 
 
 
 def read_labels(manifests: Sequence[Path | None], sex_labels: str | None) -> "Labels":
-    from irisedge.manifest import parse_sex_labels
+    from irisedge.sources.manifest import parse_sex_labels
     from irisedge_training.dataset.labels import Labels
 
     given = [path for path in manifests if path]
@@ -70,19 +70,19 @@ def check_target(target_accuracy: float | None) -> None:
 
 
 def model_name(name: str | None, out: Path) -> str:
-    from irisedge.model.card import LONGEST_NAME
+    from irisedge.model.card import MAX_NAME
 
-    name = out.stem[:LONGEST_NAME] if name is None else name
-    if not 0 < len(name) <= LONGEST_NAME or not name.isprintable():
-        raise IrisEdgeError(f"--name: must be 1 to {LONGEST_NAME} printable characters")
+    name = out.stem[:MAX_NAME] if name is None else name
+    if not 0 < len(name) <= MAX_NAME or not name.isprintable():
+        raise IrisEdgeError(f"--name: must be 1 to {MAX_NAME} printable characters")
     return name
 
 
 def tell_errors(errors: Sequence[str]) -> None:
-    for error in errors[:MOST_ERRORS_SHOWN]:
-        tell(f"irisedge: {error}")
-    if len(errors) > MOST_ERRORS_SHOWN:
-        tell(f"irisedge: {len(errors) - MOST_ERRORS_SHOWN:,} more images could not be read")
+    for error in errors[:MAX_ERRORS_SHOWN]:
+        print_stderr(f"irisedge: {error}")
+    if len(errors) > MAX_ERRORS_SHOWN:
+        print_stderr(f"irisedge: {len(errors) - MAX_ERRORS_SHOWN:,} more images could not be read")
 
 
 def exit_if(errors: Sequence[str]) -> None:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from irisedge.commands.console import print_json
+from irisedge.cli.console import print_json
+from irisedge.core.text import printable
 from irisedge.model.card import Figures
 from irisedge.model.summary import figure_lines, print_lines
-from irisedge.text import printable
 from irisedge_training.dataset.labels import Labels
 from irisedge_training.evaluation.breakdown import breakdown
 from irisedge_training.evaluation.outcomes import Outcomes

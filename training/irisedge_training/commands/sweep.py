@@ -3,7 +3,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from irisedge.commands.console import AsJson, print_json, tell
+from irisedge.cli.console import AsJson, print_json, print_stderr
 from irisedge_training.commands import options
 
 EYES_HELP = (
@@ -85,7 +85,7 @@ def sweep(
             print_json(result.fields)
     else:
         print_results(results)
-    tell(
+    print_stderr(
         f"{done.resumed} of {len(results)} experiments came from {cache}, which holds crops of people's eyes."
     )
     options.exit_if(done.dataset.errors)

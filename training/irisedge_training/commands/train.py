@@ -3,10 +3,10 @@ from typing import Annotated
 
 import typer
 
-from irisedge.answers import Spectrum
-from irisedge.commands.console import AsJson, tell
-from irisedge.errors import IrisEdgeError
-from irisedge.limits import MEGABYTE, MODEL_BYTES
+from irisedge.cli.console import AsJson, print_stderr
+from irisedge.core.errors import IrisEdgeError
+from irisedge.core.limits import MEGABYTE, MODEL_BYTES
+from irisedge.core.terms import Spectrum
 from irisedge_training.commands import options
 
 SPECTRUM_HELP = "The light that the images were taken in. By default visible if they have colour, else nir."
@@ -31,7 +31,7 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train on labelled images, validate on subject-disjoint splits, and write one model file."""
-    from irisedge.text import printable
+    from irisedge.core.text import printable
     from irisedge_training import train as training
     from irisedge_training.bsif.banks import fixed_banks
     from irisedge_training.capacity import check_capacity
@@ -42,7 +42,7 @@ def train(
     from irisedge_training.dataset.splits import require_subjects
     from irisedge_training.evaluation.breakdown import columns_to_show
     from irisedge_training.evaluation.figures import figures_of
-    from irisedge_training.evaluation.study import Study
+    from irisedge_training.evaluation.study import CrossValidator
     from irisedge_training.export.model_file import write_model
     from irisedge_training.parallel import working
 
@@ -61,7 +61,7 @@ def train(
         dataset = load(labels, request)
         options.tell_errors(dataset.errors)
         identity = training.Identity(name, spectrum or guess_spectrum(dataset), printable(notes))
-        trained = training.train(Study(dataset, chosen, banks, seed, target_accuracy), identity)
+        trained = training.train(CrossValidator(dataset, chosen, banks, seed, target_accuracy), identity)
         written = write_model(out, trained.model) if trained.model else None
         if report:
             from irisedge_training.report.reports import write_training_report
@@ -81,9 +81,9 @@ def train(
         trained.figures, facts, others | by_columns(trained.outcomes, labels, columns if by else ()), as_json
     )
     if spectrum is None and identity.spectrum == "nir":
-        tell("The images are grey, so the card says nir. If they are not near-infrared, give --spectrum.")
+        print_stderr("The images are grey, so the card says nir. If that is wrong, give --spectrum.")
     if chosen.classifier == "per-eye-svm" and not any(row.eye for row in labels.rows):
-        tell("With an eye column (left or right) in the manifest, this recipe is usually more accurate.")
+        print_stderr("With an eye column in the manifest, this recipe is usually more accurate.")
     if written is None:
         raise IrisEdgeError(
             f"{out}: not written: {chosen.classifier} on so many features is evaluation-only, since its "

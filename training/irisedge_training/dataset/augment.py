@@ -6,8 +6,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from irisedge.core.geometry import Circle, Eye, Frame, Opening
 from irisedge.vision.crop import IRIS_RADIUS
-from irisedge.vision.geometry import Circle, Eye, Frame, Opening
 from irisedge_training.recipe import Augmentation
 
 SURROUNDINGS = 3.5  # in iris radii: more than any crop takes

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from irisedge.errors import IrisEdgeError
-from irisedge.manifest import Row, read_manifest
+from irisedge.core.errors import IrisEdgeError
 from irisedge.model.card import Population
+from irisedge.sources.manifest import Row, read_manifest
 from irisedge_training.bsif.pooling import Indices
 
 Flags = NDArray[np.bool_]

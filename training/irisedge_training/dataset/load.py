@@ -26,7 +26,7 @@ class Dataset:
 
     @cached_property
     def usable(self) -> Flags:
-        return np.array([seen.quality is not None for seen in self.observations])
+        return np.array([seen.view is not None for seen in self.observations])
 
     @property
     def copies(self) -> int:

@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from irisedge.answers import Reason
-from irisedge.errors import IrisEdgeError
-from irisedge.manifest import Row
+from irisedge.core.errors import IrisEdgeError
+from irisedge.core.geometry import Circle, Eye, Frame, distance
+from irisedge.core.terms import Reason
+from irisedge.model.gates import absence
 from irisedge.sources.images import read_images
+from irisedge.sources.manifest import Row
 from irisedge.vision.crop import Crop, cut, fits
 from irisedge.vision.finder import eye_at, search
-from irisedge.vision.geometry import Circle, Eye, Frame, distance
-from irisedge.vision.quality import Quality, measure
+from irisedge.vision.located import EyeView
 from irisedge.vision.rubber_sheet import unwrap
 from irisedge_training.dataset.augment import varied, working_copy
 from irisedge_training.recipe import Augmentation
@@ -36,7 +37,7 @@ class Observation:
     digest: str = ""  # of the pixels, so the same picture is known in any lossless format
     error: str | None = None  # the file could not be read
     reason: Reason | None = None  # why a kiosk would give this image no score, whatever its quality limits
-    quality: Quality | None = None  # None where there is no crop to train on
+    view: EyeView | None = None  # None where there is no crop to train on
     brightness: float | None = None
     mask: tuple[float, ...] | None = None  # the usable share of each patch of the unwrapped iris
 
@@ -67,7 +68,7 @@ def observe(row: Row, request: Request) -> tuple[Observation, list[list[Frame]]]
         return Observation(error=str(error), reason=Reason.UNREADABLE), []
     digest = digest_of(frame)
     eye, reason = _choose_eye(frame, row, request.located)
-    if eye is None or not fits(frame, eye.iris, request.crops):
+    if eye is None or not fits(frame.shape, eye.iris, request.crops):
         return Observation(digest, reason=reason or Reason.OUT_OF_FRAME), []
 
     copies = [cut(frame, eye, request.crops)]
@@ -79,7 +80,7 @@ def observe(row: Row, request: Request) -> tuple[Observation, list[list[Frame]]]
         for copy in range(1, how.copies):
             copies.append(cut(*varied(*source, scale, how, how.mirrors(copy), rng), request.crops))
     brightness, mask = confounders(frame, eye) if request.baselines else (None, None)
-    return Observation(digest, None, reason, measure(frame, eye), brightness, mask), copies
+    return Observation(digest, None, reason, EyeView.of(frame, eye), brightness, mask), copies
 
 
 def confounders(frame: Frame, eye: Eye) -> tuple[float, tuple[float, ...]]:
@@ -94,14 +95,14 @@ def _choose_eye(frame: Frame, row: Row, located: bool) -> tuple[Eye | None, Reas
     """An eye that the localizer misses counts as an error, but its given circle still serves to train on."""
     if row.iris and not located:
         return eye_at(frame, row.iris, row.pupil), None
-    sighting = search(frame)
-    miss = Reason.EYE_CLOSED if sighting.closed else Reason.NO_EYE
+    detections = search(frame)
+    miss = absence(detections.closed)
     if row.iris:
-        found = next((eye for eye in sighting.eyes if _same_iris(eye.iris, row.iris)), None)
+        found = next((eye for eye in detections.eyes if _same_iris(eye.iris, row.iris)), None)
         return (found, None) if found else (eye_at(frame, row.iris, row.pupil), miss)
-    if not sighting.eyes:
+    if not detections.eyes:
         return None, miss
-    return next((eye for eye in sighting.eyes if row.eye and eye.side == row.eye), sighting.eyes[0]), None
+    return next((eye for eye in detections.eyes if row.eye and eye.side == row.eye), detections.eyes[0]), None
 
 
 def _same_iris(found: Circle, given: Circle) -> bool:

@@ -4,12 +4,12 @@ from dataclasses import InitVar, dataclass
 
 import numpy as np
 
-from irisedge.errors import IrisEdgeError
+from irisedge.core.errors import IrisEdgeError
 from irisedge_training.bsif.pooling import Indices
 from irisedge_training.dataset.labels import Labels
 from irisedge_training.recipe import Recipe
 
-FEWEST_OF_EACH_SEX = 5
+MIN_OF_EACH_SEX = 5
 FOLDS = 5
 
 
@@ -29,7 +29,7 @@ class Split:
             )
 
 
-def require_subjects(labels: Labels, usable: Indices, fewest: int = FEWEST_OF_EACH_SEX) -> None:
+def require_subjects(labels: Labels, usable: Indices, fewest: int = MIN_OF_EACH_SEX) -> None:
     women, men = map(len, labels.subjects_by_sex(usable))
     if min(women, men) < fewest:
         raise IrisEdgeError(

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from irisedge.errors import IrisEdgeError
-from irisedge.manifest import Row
+from irisedge.core.errors import IrisEdgeError
 from irisedge.model.card import Figures
+from irisedge.sources.manifest import Row
 from irisedge_training.classifiers.learner import Scores
 from irisedge_training.dataset.labels import Labels
 from irisedge_training.evaluation.figures import figures_of
 from irisedge_training.evaluation.outcomes import Outcomes
 
 FEW_VALUES = 12
-MOST_GROUPS = 200
+MAX_GROUPS = 200
 BLANK, OTHERS = "(blank)", "(all others)"
 
 
@@ -59,7 +59,7 @@ def _groups(labels: Labels, column: str) -> list[str]:
         and (quartiles := _quartiles(set(counts) - {BLANK}, values))
     ):
         return [quartiles.get(value, BLANK) for value in values]
-    common = dict(counts.most_common(MOST_GROUPS))
+    common = dict(counts.most_common(MAX_GROUPS))
     return [value if value in common else OTHERS for value in values]
 
 

@@ -13,8 +13,8 @@ from irisedge_training.dataset.labels import Flags
 DEFAULT_TARGET = 0.9
 # When no target is asked for, the band holds at least what is a coin toss, and beyond that few images.
 COIN_TOSS = 0.53
-MOST_ABSTAINED_BY_DEFAULT = 0.05
-LEAST_SLOPE = 1e-3
+MAX_ABSTAINED_BY_DEFAULT = 0.05
+MIN_SLOPE = 1e-3
 
 
 def fit_calibration(scores: Scores, female: Flags, target_accuracy: float | None) -> Calibration:
@@ -24,7 +24,7 @@ def fit_calibration(scores: Scores, female: Flags, target_accuracy: float | None
     confidence, correct = np.maximum(probability, 1 - probability), (probability > 0.5) == female
     least = _least_confidence(confidence, correct, target_accuracy or DEFAULT_TARGET)
     if target_accuracy is None:
-        least = max(min(least, float(np.quantile(confidence, MOST_ABSTAINED_BY_DEFAULT))), COIN_TOSS)
+        least = max(min(least, float(np.quantile(confidence, MAX_ABSTAINED_BY_DEFAULT))), COIN_TOSS)
     least = math.floor(least * 1e4) / 1e4  # downwards, to keep the answers that lie just on the edge
     return Calibration(slope=slope, offset=offset, least_confidence=least, target_accuracy=target_accuracy)
 
@@ -45,7 +45,7 @@ def _platt(scores: Scores, female: Flags) -> tuple[float, float]:
     both_ways = np.concatenate([weights * targets, weights * (1 - targets)]) * len(scores)
     fit = LogisticRegression(C=100).fit(standard, np.repeat([1, 0], len(scores)), both_ways)
     # Scores that say nothing can slope the wrong way by chance. That is no reason to invert the classifier.
-    slope = max(float(fit.coef_[0, 0]), LEAST_SLOPE) / spread
+    slope = max(float(fit.coef_[0, 0]), MIN_SLOPE) / spread
     return slope, float(fit.intercept_[0]) - slope * centre
 
 

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irisedge.answers import Reason
-from irisedge.errors import IrisEdgeError
-from irisedge.manifest import Row
-from irisedge.model.predictor import Prediction, Predictor
-from irisedge.vision.finder import eye_at
+from irisedge.core.errors import IrisEdgeError
+from irisedge.core.terms import Reason
+from irisedge.model.prediction import Prediction
+from irisedge.model.predictor import Predictor
+from irisedge.sources.manifest import Row
+from irisedge.vision.finder import Detections, eye_at
+from irisedge.vision.located import LocatedFrame
 from irisedge_training.dataset.labels import Labels
 from irisedge_training.dataset.observe import digest_of, read_row
 from irisedge_training.evaluation.outcomes import Outcomes
@@ -59,7 +61,8 @@ def _answer(predictor: Predictor, row: Row) -> _Answers:
         return _Answers(unreadable, unreadable, "", str(error))
     located = given = predictor.predict(frame)
     if row.iris:
-        given = predictor.decide([predictor.assess(frame, eye_at(frame, row.iris, row.pupil))])
+        with_circles = LocatedFrame(frame, Detections([eye_at(frame, row.iris, row.pupil)]))
+        given = predictor.decide([predictor.score(with_circles)])
     return _Answers(located, given, digest_of(frame))
 
 

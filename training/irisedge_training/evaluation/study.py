@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from irisedge.model.card import Calibration
+from irisedge.model.gates import Gates
 from irisedge_training.bsif.banks import FixedBanks, bank_for
 from irisedge_training.bsif.codes import Codes, Padding
 from irisedge_training.bsif.features import Features, encode_all
@@ -21,7 +22,7 @@ from irisedge_training.classifiers.learner import ExportableLearner, Job, Learne
 from irisedge_training.dataset.load import Dataset
 from irisedge_training.dataset.splits import Split, folds
 from irisedge_training.evaluation.calibration import fit_calibration
-from irisedge_training.evaluation.gates import Gates
+from irisedge_training.evaluation.gates import admitted_scores, fit_gates
 from irisedge_training.evaluation.outcomes import Outcomes
 from irisedge_training.recipe import EYES, Recipe
 
@@ -49,7 +50,7 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Study:
+class CrossValidator:
     dataset: Dataset
     recipe: Recipe
     banks: FixedBanks
@@ -96,8 +97,8 @@ class Study:
             female = self.dataset.labels.female[np.concatenate([fold.test for fold in its_folds])]
             best = int(np.argmax([roc_auc_score(female, candidate) for candidate in held_out]))
             calibration = fit_calibration(held_out[best], female, self.target_accuracy)
-            gates = Gates.fitted(self.dataset, training, self.recipe.inputs)
-            tested = gates.admit(self.dataset, split.test, whole[best])
+            gates = fit_gates(self.dataset, training, self.recipe.inputs)
+            tested = admitted_scores(gates, self.dataset, split.test, whole[best])
             outcomes = Outcomes.of_scores(split.test, split.trial, tested, calibration)
             fits.append(Fit(Job(training, learner.settings[best]), whole[best], calibration, gates, outcomes))
         return fits

@@ -7,8 +7,8 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from irisedge.errors import IrisEdgeError
-from irisedge.files import write_atomically
+from irisedge.core.errors import IrisEdgeError
+from irisedge.core.files import write_atomically
 from irisedge.model.card import METADATA_KEY, Calibration, Card
 from irisedge.model.graph import LOG_ODDS, PROBABILITY, SCORE, Graph, Inputs, pattern
 from irisedge.model.predictor import Predictor

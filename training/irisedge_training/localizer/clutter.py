@@ -5,9 +5,9 @@ from typing import Any
 import cv2
 import numpy as np
 
+from irisedge.core.geometry import Circle, Frame
 from irisedge.simulator.canvas import Canvas, Layer, blend
 from irisedge.simulator.frames import expose
-from irisedge.vision.geometry import Circle, Frame
 from irisedge_training.localizer.scenes import SIZE, Scene
 
 LETTERS = list("OoQ0@896abdegpDGCc.,ilTxWmnsuRB ")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import torch
 
-from irisedge.vision.geometry import Circle, distance
+from irisedge.core.geometry import Circle, distance
 from irisedge.vision.networks import CELL, detector_input
 from irisedge_training.localizer.photographed import rescaled, resized
 from irisedge_training.localizer.scenes import Scene

@@ -6,10 +6,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from irisedge.core.geometry import Circle
 from irisedge.simulator.canvas import blend
 from irisedge.simulator.frames import expose, paint_eye
 from irisedge.simulator.person import Person, random_person
-from irisedge.vision.geometry import Circle
 from irisedge_training.localizer.clutter import scribble
 from irisedge_training.localizer.scenes import SIZE, Scene, State
 

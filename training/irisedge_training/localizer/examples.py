@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from irisedge.core.geometry import Circle, Frame
 from irisedge.simulator.canvas import blend, noise_tile
-from irisedge.vision.geometry import Circle, Frame
 from irisedge.vision.networks import (
     CELL,
     DETECTED_RADII,

@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 import typer
 
+from irisedge.core.geometry import Circle, Eye, Frame
 from irisedge.sources.images import read_image
-from irisedge.vision.finder import track_eyes
-from irisedge.vision.geometry import Circle, Eye, Frame
+from irisedge.vision.finder import follow
 from irisedge_training.localizer.photographed import is_held_out, read_rows
 
 GAMMAS = (0.6, 1.0, 1.6)
@@ -29,7 +29,7 @@ def readings(frame: Frame, box: Circle) -> Iterator[list[float]]:
         for mirrored in (False, True):
             copy = np.ascontiguousarray(toned[:, ::-1]) if mirrored else toned
             guess = Circle(last - box.x, box.y, box.r) if mirrored else box
-            for eye in track_eyes(copy, [Eye(guess, None, 1.0)]):
+            for eye in follow(copy, [Eye(guess, None, 1.0)]).eyes:
                 if eye.pupil:
                     circles = [astuple(eye.iris), astuple(eye.pupil)]
                     yield [part for x, y, r in circles for part in (last - x if mirrored else x, y, r)]

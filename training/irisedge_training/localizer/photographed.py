@@ -8,8 +8,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from irisedge.core.geometry import Circle, Frame
 from irisedge.sources.images import read_image
-from irisedge.vision.geometry import Circle, Frame
 from irisedge_training.localizer.scenes import SIZE, Scene
 
 # mrgaze's authors give only boxes. These circles are model-labelled: labelling.py made them with networks

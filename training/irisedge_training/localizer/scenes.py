@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from irisedge.vision.geometry import Circle, Frame
+from irisedge.core.geometry import Circle, Frame
 
 SIZE = (160, 128)  # of a scene that is drawn or cut out
 State = Literal["none", "closed", "open"]

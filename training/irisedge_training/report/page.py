@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from irisedge.files import write_atomically
+from irisedge.core.files import write_atomically
 from irisedge_training.report.plots import Picture
 
 

@@ -13,8 +13,8 @@ from matplotlib.patches import Circle
 from matplotlib.ticker import PercentFormatter
 from sklearn.metrics import roc_curve
 
+from irisedge.core.geometry import Frame
 from irisedge.vision.crop import IRIS_RADIUS, Crop
-from irisedge.vision.geometry import Frame
 from irisedge_training.bsif.filters import IntegerBank
 from irisedge_training.classifiers.learner import Scores
 from irisedge_training.dataset.labels import Flags

@@ -9,7 +9,7 @@ from irisedge_training.bsif.banks import bank_for, fixed_banks
 from irisedge_training.dataset.labels import Labels
 from irisedge_training.dataset.load import Dataset, load
 from irisedge_training.dataset.observe import Request
-from irisedge_training.dataset.splits import FEWEST_OF_EACH_SEX, folds
+from irisedge_training.dataset.splits import MIN_OF_EACH_SEX, folds
 from irisedge_training.evaluation.baselines import baselines
 from irisedge_training.evaluation.end_to_end import Evaluation
 from irisedge_training.report.page import Section, write_page
@@ -56,7 +56,7 @@ def write_evaluation_report(
     dataset = load(labels, Request(card.inputs, baselines=True))
     others = dict(result.compared)
     # There is no training set here, so the baselines are cross-validated on these images, if they are enough.
-    if min(map(len, labels.subjects_by_sex(dataset.usable_among(labels.everything)))) >= FEWEST_OF_EACH_SEX:
+    if min(map(len, labels.subjects_by_sex(dataset.usable_among(labels.everything)))) >= MIN_OF_EACH_SEX:
         others |= baselines(dataset, folds(labels, labels.everything, seed=0))
     sections = [
         *result_sections(figures, result.located, others, labels, columns),

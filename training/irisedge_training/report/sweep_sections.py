@@ -13,11 +13,11 @@ from irisedge_training.report.page import Section, Table
 from irisedge_training.sweep.grid import Point, describe
 from irisedge_training.sweep.results import Result, result_table
 
-MOST_PLOTS = 48
+MAX_PLOTS = 48
 
 
 def sweep_sections(results: Sequence[Result], best: Result, labels: Labels) -> Iterator[Section]:
-    yield Section("Filter size by bits", pictures=list(itertools.islice(_plots(results), MOST_PLOTS)))
+    yield Section("Filter size by bits", pictures=list(itertools.islice(_plots(results), MAX_PLOTS)))
     yield Section(
         "Agreement between regions",
         "The share of test images that each of two regions gets right or wrong, with its deviation over the "

@@ -17,8 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
-from irisedge.files import write_atomically
-from irisedge.limits import MEGABYTE
+from irisedge.core.files import write_atomically
+from irisedge.core.limits import MEGABYTE
 from irisedge_training.bsif.codes import Codes, Padding
 from irisedge_training.bsif.features import encode_all
 from irisedge_training.bsif.filters import IntegerBank
@@ -28,8 +28,8 @@ from irisedge_training.dataset.observe import Observation, Request
 
 Arrays = Mapping[str, NDArray[Any]]
 
-FORMAT = 1
-MOST_CODE_BYTES = 2048 * MEGABYTE  # the papers' whole grid would take 20 GB for every 400 images
+FORMAT = 2
+MAX_CODE_BYTES = 2048 * MEGABYTE  # the papers' whole grid would take 20 GB for every 400 images
 OBSERVATIONS = TypeAdapter(tuple[Observation, ...])
 
 
@@ -90,7 +90,7 @@ class Cache:
         if stored := self.get("codes", key):
             return stored["codes"]
         codes = encode_all(crops, bank, padding)
-        if codes.nbytes + sum(path.stat().st_size for path in self.folder.glob("codes-*")) <= MOST_CODE_BYTES:
+        if codes.nbytes + sum(path.stat().st_size for path in self.folder.glob("codes-*")) <= MAX_CODE_BYTES:
             self.put("codes", key, {"codes": codes})
         return codes
 

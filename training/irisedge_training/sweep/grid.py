@@ -4,14 +4,14 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from irisedge.errors import IrisEdgeError
+from irisedge.core.errors import IrisEdgeError
 from irisedge_training.bsif.filters import BITS, SIZES
 from irisedge_training.catalogue import POLAR_BLOCK, checked
 from irisedge_training.recipe import Recipe, View
 
 Point = dict[str, str | int | float]
 
-MOST_POINTS = 5000
+MAX_POINTS = 5000
 
 
 def grid(base: Recipe, axes: Mapping[str, Sequence[str]]) -> list[tuple[Point, Recipe]]:
@@ -20,9 +20,9 @@ def grid(base: Recipe, axes: Mapping[str, Sequence[str]]) -> list[tuple[Point, R
     # The classifier varies fastest, so that neighbours share their codes.
     for name, usual in (("size", SIZES), ("bits", BITS), ("classifier", [base.classifier])):
         values[name] = values.pop(name, list(map(str, usual)))
-    combinations = list(itertools.islice(itertools.product(*values.values()), MOST_POINTS + 1))
-    if len(combinations) > MOST_POINTS:
-        raise IrisEdgeError(f"a sweep can have at most {MOST_POINTS:,} experiments")
+    combinations = list(itertools.islice(itertools.product(*values.values()), MAX_POINTS + 1))
+    if len(combinations) > MAX_POINTS:
+        raise IrisEdgeError(f"a sweep can have at most {MAX_POINTS:,} experiments")
 
     choices = [dict(zip(values, combination, strict=True)) for combination in combinations]
     # 3x3 filters allow at most 8 bits. If nothing else is left, the recipe's own error says so.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from irisedge.errors import IrisEdgeError
+from irisedge.core.errors import IrisEdgeError
 from irisedge_training.catalogue import RECIPES, changed
 from irisedge_training.classifiers.trees import ENSEMBLES
 from irisedge_training.dataset.labels import Labels

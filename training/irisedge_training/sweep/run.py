@@ -11,22 +11,22 @@ from pathlib import Path
 import joblib
 import numpy as np
 
-from irisedge.errors import IrisEdgeError
-from irisedge.limits import MEGABYTE
+from irisedge.core.errors import IrisEdgeError
+from irisedge.core.limits import MEGABYTE
 from irisedge_training.bsif.banks import FixedBanks, fixed_banks
 from irisedge_training.capacity import check_capacity
 from irisedge_training.dataset.labels import Labels
 from irisedge_training.dataset.load import Dataset, request_for
 from irisedge_training.dataset.splits import Split, eyes_apart, random_splits, require_subjects
 from irisedge_training.evaluation.outcomes import Outcomes
-from irisedge_training.evaluation.study import Study
+from irisedge_training.evaluation.study import CrossValidator
 from irisedge_training.parallel import tracked, working
 from irisedge_training.recipe import Recipe
 from irisedge_training.sweep.cache import Cache, key_of
 
 SECOND = -1  # the trial that trains on all of the first database, and tests on the second
 # Each process holds its own codes. Past this, one experiment runs at a time, on all the cores.
-MOST_CROP_BYTES_FOR_PROCESSES = 256 * MEGABYTE
+MAX_CROP_BYTES_FOR_PROCESSES = 256 * MEGABYTE
 CONNECT_TIMEOUT_S = 10
 
 
@@ -122,7 +122,7 @@ def _run(
 ) -> tuple[int, Outcomes]:
     with working(threads):
         return index, Outcomes.joined(
-            Study(dataset, recipe, banks, seed, encoder=cache.encode).outcomes(splits)
+            CrossValidator(dataset, recipe, banks, seed, encoder=cache.encode).outcomes(splits)
         )
 
 
@@ -132,7 +132,7 @@ def _pool(resources: Resources, dataset: Dataset, tasks: int) -> Iterator[tuple[
     one_by_one = {"return_as": "generator_unordered", "batch_size": 1}
     if resources.scheduler is None:
         cores = resources.jobs or joblib.cpu_count()
-        small = sum(crops.nbytes for crops in dataset.crops.values()) <= MOST_CROP_BYTES_FOR_PROCESSES
+        small = sum(crops.nbytes for crops in dataset.crops.values()) <= MAX_CROP_BYTES_FOR_PROCESSES
         processes = max(min(cores, tasks), 1) if small else 1
         yield joblib.Parallel(processes, **one_by_one), cores // processes
         return

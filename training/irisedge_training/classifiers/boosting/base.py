@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from irisedge.errors import IrisEdgeError
+from irisedge.core.errors import IrisEdgeError
 
 from .stumps import Stump, StumpSearch, Vector
 

@@ -1,0 +1,1 @@
+"""The `irisedge` command, and what only its subcommands use."""

@@ -1,0 +1,1 @@
+"""One module a subcommand. Each imports what is heavy inside its function, to keep `--help` quick."""

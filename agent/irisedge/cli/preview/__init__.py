@@ -1,0 +1,1 @@
+"""The page for aiming and focusing a camera."""

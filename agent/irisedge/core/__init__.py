@@ -1,0 +1,1 @@
+"""The terms, values, errors and limits that every other layer uses."""

@@ -1,0 +1,124 @@
+"""The outbox's SQLite file: its format, and the rescue of a damaged one."""
+
+import contextlib
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from irisedge.core.errors import SettingsError
+
+FORMAT = 1
+SCHEMA = f"""
+BEGIN;
+CREATE TABLE messages (
+    position INTEGER PRIMARY KEY,
+    leaf TEXT NOT NULL,      -- the topic's last level
+    payload BLOB NOT NULL,
+    stamp REAL NOT NULL,     -- seconds that the agent had run, over all its starts
+    checksum INTEGER NOT NULL
+);
+CREATE TABLE receipts (key TEXT NOT NULL UNIQUE);            -- a watched folder's files that were taken
+CREATE TABLE totals (name TEXT NOT NULL UNIQUE, value INTEGER NOT NULL);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+TABLES = ("messages", "receipts", "totals")
+DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+
+
+class Entry(NamedTuple):
+    """A row of `messages`. SQLite does not notice a flipped bit in one, so each has a checksum."""
+
+    position: int
+    leaf: str
+    payload: bytes
+    stamp: float
+    checksum: int
+
+    @classmethod
+    def of(cls, position: int, leaf: str, payload: bytes, stamp: float) -> Self:
+        return cls(position, leaf, payload, stamp, zlib.crc32(f"{leaf} {stamp!r} ".encode() + payload))
+
+    @property
+    def is_whole(self) -> bool:
+        return isinstance(self.payload, bytes) and self == self.of(*self[:-1])
+
+
+class Summary(NamedTuple):
+    depth: int
+    last_position: int
+    last_stamp: float
+    totals: dict[str, int]
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    database = sqlite3.connect(path, timeout=0.1, check_same_thread=False)
+    database.text_factory = _lenient_text
+    try:
+        # Exclusive locking needs no shared-memory file, so the outbox still opens on a full disk.
+        database.execute("PRAGMA locking_mode = EXCLUSIVE")
+        database.execute("PRAGMA cache_size = -256")  # KiB; a queue is read once, from its ends
+        (found,) = database.execute("PRAGMA user_version").fetchone()
+        if found > FORMAT:
+            raise SettingsError(f"{path}: format {found} is from a newer irisedge; this one reads {FORMAT}")
+        database.executescript(
+            "PRAGMA auto_vacuum = FULL;" * (not found)
+            + "PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 4194304;"
+        )
+        if not found:
+            database.executescript(SCHEMA)
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def summary(database: sqlite3.Connection) -> Summary:
+    depth, last_position = database.execute("SELECT count(*), max(position) FROM messages").fetchone()
+    totals = dict(database.execute("SELECT name, CAST(value AS INTEGER) FROM totals").fetchall())
+    with contextlib.closing(database.execute("SELECT * FROM messages ORDER BY position DESC")) as rows:
+        last_stamp = next((entry.stamp for entry in map(Entry._make, rows) if entry.is_whole), 0)
+    return Summary(depth, last_position or 0, last_stamp, totals)
+
+
+def is_damage(error: Exception) -> bool:
+    return isinstance(error, sqlite3.Error) and getattr(error, "sqlite_errorcode", 0) & 0xFF in DAMAGE
+
+
+def rescue(path: Path) -> None:
+    """Replace the file by one that holds every row still readable. The damaged one is kept beside it."""
+    fresh = path.with_suffix(".new")
+    for leftover in path.parent.glob(f"{fresh.name}*"):
+        leftover.unlink()
+    with contextlib.closing(connect(fresh)) as new, contextlib.closing(sqlite3.connect(path)) as old, new:
+        old.text_factory = _lenient_text
+        with contextlib.suppress(sqlite3.DatabaseError):
+            old.execute("PRAGMA writable_schema = ON")  # lets SQLite read a file that was cut short
+        for table in TABLES:
+            for row in _readable_rows(old, table):
+                new.execute(f"INSERT OR IGNORE INTO {table} VALUES ({','.join('?' * len(row))})", row)
+    path.replace(path.with_suffix(".corrupt"))
+    path.with_name(f"{path.name}-wal").unlink(missing_ok=True)
+    fresh.replace(path)
+
+
+def _readable_rows(database: sqlite3.Connection, table: str) -> Iterator[list[Any]]:
+    query = f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 1"
+    after, stride = 0, 1.0
+    while stride < 2**40:
+        try:
+            row = database.execute(query, (after,)).fetchone()
+        except sqlite3.DatabaseError:
+            # Step over the damaged pages, ever faster.
+            after, stride = after + int(stride), stride * 1.02
+            continue
+        if row is None or row[0] <= after:
+            return
+        after, stride = row[0], 1.0
+        yield row[1:]
+
+
+def _lenient_text(data: bytes) -> str:
+    return data.decode(errors="replace")

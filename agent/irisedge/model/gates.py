@@ -1,0 +1,86 @@
+"""Every reason to refuse a view of an eye. The limits stop bad frames, and are far from ordinary ones."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from irisedge.core.terms import Reason
+from irisedge.vision.crop import Crop, fits
+from irisedge.vision.located import EyeView
+from irisedge.vision.quality import Quality
+
+
+class QualityLimits(BaseModel):
+    """The defaults are for `locate`, which has no model."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    min_iris_radius: float = 10.0
+    max_iris_radius: float = 2000.0
+    min_sharpness: float = 0.28
+    min_usable_area: float = 0.35
+    min_openness: float = 0.5
+    min_grey_range: float = 12.0
+    min_contrast: float = 0.04
+    min_dilation: float = 0.1
+    max_dilation: float = 0.82
+    min_margin: float = -0.5
+
+
+def limits_from(qualities: Iterable[Quality]) -> QualityLimits:
+    """Limits that leave wide room around a training set, and that a few strays in it do not move.
+
+    Size and sharpness follow the set, since they decide which textures a model has seen. A large iris
+    is only scaled down, so that limit is loose. The others mark a bad frame on any camera, and are eased
+    only for a set that is itself near them.
+    """
+    qualities, usual = list(qualities), QualityLimits()
+
+    def low(name: str) -> float:
+        return float(np.quantile([getattr(quality, name) for quality in qualities], 0.02))
+
+    if not qualities:
+        return usual
+    return QualityLimits(
+        min_iris_radius=round(0.55 * low("iris_radius"), 1),
+        max_iris_radius=round(max(usual.max_iris_radius, 2 * max(q.iris_radius for q in qualities)), 1),
+        min_sharpness=round(0.65 * low("sharpness"), 3),
+        min_usable_area=round(min(usual.min_usable_area, 0.8 * low("usable_area")), 3),
+        min_grey_range=round(min(usual.min_grey_range, 0.8 * low("grey_range")), 1),
+    )
+
+
+@dataclass(frozen=True)
+class Gates:
+    """What one model asks of a view. The defaults are for tools that have no model."""
+
+    limits: QualityLimits = field(default_factory=QualityLimits)
+    takes_masked: bool = True
+    crops: tuple[Crop, ...] = ()
+
+    def refusal(self, view: EyeView) -> Reason | None:
+        """The first gate that fails. A fault that upsets the later measures comes before them."""
+        quality, limits, dilation = view.quality, self.limits, view.quality.dilation
+        # Infrared can hide the iris's outer edge. But with nothing around it either, a pupil is a dot.
+        contrast = max(quality.sclera_contrast, min(quality.pupil_contrast or 0, quality.surround_contrast))
+        failures = (
+            (Reason.MASKED_IMAGE, quality.masked and not self.takes_masked),
+            (Reason.IRIS_TOO_SMALL, quality.iris_radius < limits.min_iris_radius),
+            (Reason.IRIS_TOO_LARGE, quality.iris_radius > limits.max_iris_radius),
+            (Reason.OUT_OF_FRAME, quality.margin < limits.min_margin),
+            (Reason.OCCLUDED, quality.usable_area < limits.min_usable_area),
+            (Reason.OCCLUDED, quality.openness < limits.min_openness),
+            (Reason.LOW_CONTRAST, contrast < limits.min_contrast),
+            (Reason.LOW_CONTRAST, quality.grey_range < limits.min_grey_range),
+            (Reason.BLURRED, quality.sharpness < limits.min_sharpness),
+            (Reason.ABNORMAL_PUPIL, dilation and not limits.min_dilation <= dilation <= limits.max_dilation),
+            (Reason.OUT_OF_FRAME, self.crops and not fits(view.frame_shape, view.iris, self.crops)),
+        )
+        return next((reason for reason, fails in failures if fails), None)
+
+
+def absence(closed: bool) -> Reason:
+    """Why there is no view to judge, given whether a closed eye was seen."""
+    return Reason.EYE_CLOSED if closed else Reason.NO_EYE

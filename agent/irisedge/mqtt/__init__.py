@@ -1,1 +1,0 @@
-"""Topics, message types, and delivery to the broker."""

@@ -1,1 +1,0 @@
-"""What an integrator runs by hand. The agent never starts any of these."""
