@@ -21,6 +21,8 @@ class Reason(StrEnum):
     ABNORMAL_PUPIL = "abnormal_pupil"
     OUT_OF_FRAME = "out_of_frame"
     MASKED_IMAGE = "masked_image"
+    ROTATED = "rotated"
+    UNFAMILIAR = "unfamiliar"
     LOW_CONFIDENCE = "low_confidence"
     UNREADABLE = "unreadable"
     MODEL_ERROR = "model_error"
