@@ -1,14 +1,18 @@
 PYTHON ?= python3
-DATA ?= ../shared/data
+# The folder of real images, for tests, benchmarks and retraining.
+export IRIS_TEST_DATA ?= ../shared/data
 BIN := .venv/bin
 
-.PHONY: demo test lint starter localizer docs constraints
+.PHONY: demo test test-fast lint starter localizer docs constraints
 
 demo: .venv/.demo
 	@$(BIN)/irisedge demo
 
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses 3 --dist worksteal
+
+test-fast: .venv/.dev
+	$(BIN)/pytest --numprocesses 2 -m fast
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -17,10 +21,10 @@ lint: .venv/.dev
 	$(BIN)/lint-imports --no-cache --no-logo
 
 starter: .venv/.train
-	$(BIN)/python -m irisedge_training.starter $(DATA)
+	$(BIN)/python -m irisedge_training.starter $(IRIS_TEST_DATA)
 
 localizer: .venv/.localizer
-	$(BIN)/python -m irisedge_training.localizer $(DATA)
+	$(BIN)/python -m irisedge_training.localizer $(IRIS_TEST_DATA)
 
 # The parts of docs/ that are made from the code.
 docs: .venv/.dev

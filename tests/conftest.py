@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 import irisedge  # noqa: F401  Before any test imports onnxruntime, so that it sends no telemetry.
 from support.broker import Broker, Subscriber
+from support.released import ReleasedCheckout
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -30,6 +31,11 @@ def broker(tmp_path_factory):
 def subscriber(broker):
     with Subscriber(broker) as listening:
         yield listening
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    return ReleasedCheckout(tmp_path_factory.mktemp("released"))
 
 
 def pytest_sessionfinish(session):

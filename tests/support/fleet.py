@@ -117,7 +117,7 @@ class _Tapped:
         self._kiosk, self._link = kiosk, kiosk.link
         self.subscribe, self.unsubscribe = self._link.subscribe, self._link.unsubscribe
 
-    def keep(self, topic, payload):
+    def publish_retained(self, topic, payload):
         self._link.publish_retained(topic, payload)
         self._kiosk.reports.append(ModelStatus.model_validate_json(payload))
 
