@@ -1,6 +1,6 @@
 import pytest
-from irisedge.tools import doctor
 
+from irisedge.cli import doctor
 from irisedge.settings import Settings
 from support.broker import Broker
 from support.films import StreamCamera, eye, write_captures
@@ -10,7 +10,7 @@ from support.processes import irisedge
 
 @pytest.fixture
 def failures(broker, tmp_path, monkeypatch):
-    monkeypatch.setattr(doctor, "PATIENCE_S", 1)
+    monkeypatch.setattr(doctor, "TIMEOUT_S", 1)
 
     def failures(**settings):
         usual = {
@@ -18,7 +18,9 @@ def failures(broker, tmp_path, monkeypatch):
             "source": write_captures(tmp_path / "in", 1),
             "state_dir": tmp_path / "state",
         }
-        found = [one for one in doctor.examine(Settings(**broker.settings | usual | settings)) if not one.ok]
+        found = [
+            one for one in doctor.run_checks(Settings(**broker.settings | usual | settings)) if not one.ok
+        ]
         assert all(finding.fix for finding in found)
         return {finding.check: finding.detail for finding in found}
 

@@ -16,17 +16,17 @@ from support.processes import wait_for
 from support.relay import Relay
 
 
-def link_to(broker, client_id="kiosk", **settings):
+def client_for(broker, client_id="kiosk", **settings):
     return MqttClient(BrokerSettings(**broker.settings | settings), client_id)
 
 
 @contextlib.contextmanager
-def delivering(folder, link, messages):
+def delivering(folder, client, messages):
     with Outbox(folder / "outbox.sqlite", 10**6, math.inf) as outbox:
         for number, (leaf, padding) in enumerate(messages):
             outbox.record((leaf, json.dumps({"id": number, "padding": "." * padding}).encode()))
-        sender = OutboxSender(outbox, link, lambda leaf: f"kiosk/{leaf}")
-        with link, sender:
+        sender = OutboxSender(outbox, client, lambda leaf: f"kiosk/{leaf}")
+        with client, sender:
             yield outbox, sender
 
 
@@ -35,20 +35,20 @@ def ids(subscriber, leaf="prediction"):
 
 
 def test_what_is_published_offline_fails_and_is_never_sent(broker, subscriber):
-    link = link_to(broker)
-    assert isinstance(link.publish("kiosk/early", b"{}").exception(), Offline)
-    with link:
-        link.wait_connected(30)
-        link.publish("kiosk/late", b"{}").result(30)
+    client = client_for(broker)
+    assert isinstance(client.publish("kiosk/early", b"{}").exception(), Offline)
+    with client:
+        client.wait_connected(30)
+        client.publish("kiosk/late", b"{}").result(30)
     subscriber.wait("late")
     assert not subscriber.messages("early")
 
 
 def test_subscriptions_and_retained_state_return_after_a_wipe(broker):
     heard = []
-    with link_to(broker) as link:
-        link.publish_retained("kiosk/status", b'{"state": "online"}')
-        assert link.subscribe("kiosk/request", heard.append).wait(30)
+    with client_for(broker) as client:
+        client.publish_retained("kiosk/status", b'{"state": "online"}')
+        assert client.subscribe("kiosk/request", heard.append).wait(30)
         broker.wipe()
         with Subscriber(broker) as subscriber:
             subscriber.wait("status", state="online")
@@ -56,15 +56,15 @@ def test_subscriptions_and_retained_state_return_after_a_wipe(broker):
             wait_for(lambda: heard)
 
 
-def test_a_handler_that_raises_leaves_the_link_working(broker, subscriber):
+def test_a_handler_that_raises_leaves_the_client_working(broker, subscriber):
     heard = []
-    with link_to(broker) as link:
-        link.subscribe("kiosk/bad", lambda _: 1 / 0)
-        assert link.subscribe("kiosk/good", heard.append).wait(30)
+    with client_for(broker) as client:
+        client.subscribe("kiosk/bad", lambda _: 1 / 0)
+        assert client.subscribe("kiosk/good", heard.append).wait(30)
         subscriber.publish("kiosk/bad", b"1")
         subscriber.publish("kiosk/good", b"2")
         wait_for(lambda: heard)
-        assert link.fault is None
+        assert client.fault is None
 
 
 def test_no_bytes_from_the_broker_kill_the_network_thread(broker, subscriber, monkeypatch):
@@ -78,34 +78,34 @@ def test_no_bytes_from_the_broker_kill_the_network_thread(broker, subscriber, mo
         b"\x20\x02\0\0",
     ]
     noise = [bytes([rng.randrange(256), size]) + rng.randbytes(size) for size in range(25)]
-    with Relay(broker) as relay, link_to(relay) as link:
+    with Relay(broker) as relay, client_for(relay) as client:
 
         def round_trip():
-            return link.connected and link.publish("kiosk/ping", b"{}").exception(30) is None
+            return client.connected and client.publish("kiosk/ping", b"{}").exception(30) is None
 
         for packet in crafted + noise:
             wait_for(round_trip)
             with contextlib.suppress(OSError):
                 relay.inject(packet)
         wait_for(round_trip)
-        assert link.alive
+        assert client.alive
 
 
 @needs_mosquitto
 def test_a_huge_message_never_reaches_a_kiosk(broker, subscriber):
     heard = []
-    with link_to(broker) as link:
-        assert link.subscribe("kiosk/request", heard.append).wait(30)
+    with client_for(broker) as client:
+        assert client.subscribe("kiosk/request", heard.append).wait(30)
         subscriber.publish("kiosk/request", bytes(2_000_000))
         subscriber.publish("kiosk/request", b"small")
         assert wait_for(lambda: heard)[0].payload == b"small"
 
 
 def test_reconnects_are_jittered_and_capped():
-    drops = ReconnectPolicy()
+    policy = ReconnectPolicy()
     for _ in range(5000):
-        drops.note(None, 0, None)
-    delays = [drops.delay_s() for _ in range(200)]
+        policy.record_disconnect(None, 0, None)
+    delays = [policy.delay_s() for _ in range(200)]
     assert max(delays) <= 10
     assert max(delays) - min(delays) > 5
 
@@ -113,7 +113,7 @@ def test_reconnects_are_jittered_and_capped():
 def test_a_backlog_arrives_in_order_across_cut_connections(tmp_path, broker, subscriber):
     with (
         Relay(broker) as relay,
-        delivering(tmp_path, link_to(relay), [("prediction", 0)] * 600) as (outbox, _),
+        delivering(tmp_path, client_for(relay), [("prediction", 0)] * 600) as (outbox, _),
     ):
         for depth in (500, 300):
             wait_for(lambda depth=depth: outbox.depth <= depth, pause=0.001)
@@ -131,7 +131,7 @@ def test_a_denied_message_is_named_parked_and_retried(tmp_path, caplog):
     with (
         Broker(tmp_path / "broker", f"acl_file {acl}") as broker,
         Subscriber(broker) as subscriber,
-        delivering(tmp_path, link_to(broker), messages) as (outbox, sender),
+        delivering(tmp_path, client_for(broker), messages) as (outbox, sender),
     ):
         subscriber.wait("prediction", 2)
         wait_for(lambda: (outbox.depth, sender.parked) == (1, 1))
@@ -149,7 +149,7 @@ def test_an_oversize_message_is_named_and_blocks_nothing(tmp_path, caplog, versi
     with (
         Broker(tmp_path / "broker", "max_packet_size 1000") as broker,
         Subscriber(broker) as subscriber,
-        delivering(tmp_path, link_to(broker, mqtt_version=version), messages) as (outbox, sender),
+        delivering(tmp_path, client_for(broker, mqtt_version=version), messages) as (outbox, sender),
     ):
         subscriber.wait("prediction", id=2)
         wait_for(lambda: (outbox.depth, sender.parked) == (1, 1))
@@ -163,25 +163,27 @@ def test_a_bad_password_is_named_and_a_good_one_connects(tmp_path, caplog, versi
     subprocess.run(["mosquitto_passwd", "-b", "-c", tmp_path / "users", "me", "right one"], check=True)
     (tmp_path / "secret").write_bytes(b"right one\r\n")
     with Broker(tmp_path / "broker", f"password_file {tmp_path}/users") as broker:
-        with link_to(broker, mqtt_version=version, username="me", password="hunter2"):
+        with client_for(broker, mqtt_version=version, username="me", password="hunter2"):
             wait_for(lambda: "check the user name and the password" in caplog.text)
-        with link_to(broker, mqtt_version=version, username="me", password_file=tmp_path / "secret") as link:
-            link.wait_connected(30)
+        with client_for(
+            broker, mqtt_version=version, username="me", password_file=tmp_path / "secret"
+        ) as client:
+            client.wait_connected(30)
     assert "hunter2" not in caplog.text
 
 
 @needs_mosquitto
 @pytest.mark.parametrize("version", ["5", "3.1.1"])
 def test_a_clash_of_client_ids_is_named(broker, caplog, version):
-    with link_to(broker, mqtt_version=version), link_to(broker, mqtt_version=version):
+    with client_for(broker, mqtt_version=version), client_for(broker, mqtt_version=version):
         wait_for(lambda: "same client id" in caplog.text)
 
 
 def test_a_frozen_broker_is_noticed(broker):
-    with link_to(broker, keepalive_s=1) as link:
-        link.wait_connected(30)
+    with client_for(broker, keepalive_s=1) as client:
+        client.wait_connected(30)
         broker.freeze()
-        assert isinstance(link.publish("kiosk/lost", b"{}").exception(30), Offline)
-        assert "stopped answering" in link.fault
+        assert isinstance(client.publish("kiosk/lost", b"{}").exception(30), Offline)
+        assert "stopped answering" in client.fault
         broker.thaw()
-        link.wait_connected(30)
+        client.wait_connected(30)

@@ -112,7 +112,7 @@ def test_an_outbox_that_cannot_be_opened_at_first_keeps_its_order(path):
 
 
 def test_memory_is_bounded_while_the_disk_fails(path, monkeypatch):
-    monkeypatch.setattr(outbox_module, "UNSAVED_MESSAGES", 2)
+    monkeypatch.setattr(outbox_module, "MAX_UNSAVED_MESSAGES", 2)
     path.mkdir()
     with opened(path) as outbox:
         fill(outbox, range(5))

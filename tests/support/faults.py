@@ -53,7 +53,7 @@ def fault_run(folder, visits, faults, seed):
             # Strike while this round's captures are being taken and sent.
             struck = camera / f"{rng.choice(numbers[: len(numbers) // 2 + 1]):06}.png"
             wait_for(lambda struck=struck: not struck.exists(), 120, pause=0.001)
-            _inflict(fault, rng, broker, subscriber, relay, kiosk, camera)
+            _inject(fault, rng, broker, subscriber, relay, kiosk, camera)
             heard = len(subscriber.received)
             wait_for(lambda heard=heard, last=numbers[-1]: _has_resumed(subscriber, heard, last), 120)
         wait_for(lambda: not any(camera.iterdir()), 120)
@@ -80,7 +80,7 @@ def _has_resumed(subscriber, heard, last):
     )
 
 
-def _inflict(fault, rng, broker, subscriber, relay, kiosk, camera):
+def _inject(fault, rng, broker, subscriber, relay, kiosk, camera):
     if fault in ("broker killed", "broker wiped"):
         # A broker keeps nothing for a subscriber that it has forgotten, so that one must be back first.
         relay.is_open = False

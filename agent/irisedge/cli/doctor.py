@@ -23,11 +23,13 @@ from irisedge.updates.store import Store
 
 TIMEOUT_S = 5
 PROBE_BYTES = 1024  # more than any prediction or health message
-ROOM_BYTES = 3 * MODEL_BYTES
+MIN_FREE_BYTES = 3 * MODEL_BYTES
 
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one check. A failed one has a `fix`."""
+
     check: str
     ok: bool
     detail: str
@@ -35,6 +37,8 @@ class Finding:
 
 
 class CheckError(Exception):
+    """A failed check, with advice more specific than its usual one."""
+
     def __init__(self, detail: str, fix: str) -> None:
         super().__init__(detail)
         self.fix = fix
@@ -69,8 +73,8 @@ def _state(settings: Settings) -> str:
         raise IrisEdgeError(f"{existing}: not a folder that this user can write to")
     read_state(folder)
     free = shutil.disk_usage(existing).free
-    if free < ROOM_BYTES:
-        fix = f"Free at least {ROOM_BYTES // MEGABYTE} MB, for the outbox and for model updates."
+    if free < MIN_FREE_BYTES:
+        fix = f"Free at least {MIN_FREE_BYTES // MEGABYTE} MB, for the outbox and for model updates."
         raise CheckError(f"{folder}: only {free // MEGABYTE} MB free", fix)
     return f"{folder}: {free // MEGABYTE:,} MB free" + ("; an agent is running" * _is_running(settings))
 

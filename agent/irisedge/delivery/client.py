@@ -1,4 +1,4 @@
-"""A connection that comes back by itself, with its subscriptions and retained state.
+"""An MQTT client that reconnects, and then restores its subscriptions and retained messages.
 
 Any thread may call a `MqttClient`. Only the network thread touches the connection, and no exception ends it.
 Nothing is queued while offline: what must survive an outage belongs in the outbox.
@@ -28,11 +28,13 @@ __all__ = ["Message", "MqttClient", "Offline", "Refused"]
 log = logging.getLogger(__name__)
 
 Handler = Callable[[Message], None]
-MAX_QUIET_S = 120  # a name lookup that times out blocks the thread for a while
+MAX_STALL_S = 120  # a name lookup that times out blocks the thread for a while
 CLOSE_WAIT_S = 0.3
 
 
 class MqttClient:
+    """Connects in the background from `__enter__` to `__exit__`. All messages are QoS 1."""
+
     def __init__(self, settings: BrokerSettings, client_id: str, will: Message | None = None) -> None:
         self.address = settings.address
         self.fault: str | None = None  # why the last connection failed or ended
@@ -40,17 +42,17 @@ class MqttClient:
             Connection, settings, load_credentials(settings), client_id, will, self._receive
         )
         self._handlers: dict[str, tuple[Handler, threading.Event]] = {}
-        self._kept: dict[str, bytes] = {}
+        self._retained: dict[str, bytes] = {}
         self._on_connect: list[Callable[[], None]] = []
         self._jobs: deque[Outgoing | Callable[[Connection], None]] = deque()
         self._lock = threading.RLock()
         self._connected = threading.Event()
         self._closing = threading.Event()
-        self._goodbye = True
+        self._clean_exit = True
         self._woken, self._waker = socket.socketpair()
         self._woken.setblocking(False)
         self._waker.setblocking(False)
-        self._beat = time.monotonic()
+        self._heartbeat = time.monotonic()
         self._warn = ThrottledWarning(log)
         self._thread = threading.Thread(target=self._run, name="network", daemon=True)
 
@@ -59,7 +61,7 @@ class MqttClient:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        self._goodbye = failure is None
+        self._clean_exit = failure is None
         self._closing.set()
         self._wake()
         self._thread.join(CLOSE_WAIT_S)
@@ -70,7 +72,7 @@ class MqttClient:
 
     @property
     def alive(self) -> bool:
-        return self._thread.is_alive() and time.monotonic() - self._beat < MAX_QUIET_S
+        return self._thread.is_alive() and time.monotonic() - self._heartbeat < MAX_STALL_S
 
     def wait_connected(self, timeout: float) -> None:
         if not self._connected.wait(timeout):
@@ -105,7 +107,7 @@ class MqttClient:
     def publish_retained(self, topic: str, payload: bytes) -> Future[None]:
         """Retained, and sent again at each connect, since a restarted broker may have forgotten it."""
         with self._lock:
-            self._kept[topic] = payload
+            self._retained[topic] = payload
             return self.publish(topic, payload, retain=True)
 
     def _submit(self, job: Outgoing | Callable[[Connection], None]) -> bool:
@@ -121,37 +123,39 @@ class MqttClient:
             self._waker.send(b".")
 
     def _run(self) -> None:
-        drops = ReconnectPolicy()
+        policy = ReconnectPolicy()
         with self._woken, self._waker:
             while not self._closing.is_set():
-                self._serve_one_connection(drops)
-                self._closing.wait(drops.delay_s())
+                self._serve_one_connection(policy)
+                self._closing.wait(policy.delay_s())
 
-    def _serve_one_connection(self, drops: ReconnectPolicy) -> None:
+    def _serve_one_connection(self, policy: ReconnectPolicy) -> None:
         connection = self._connect()
-        connection.size_limit = drops.size_limit
+        connection.size_limit = policy.size_limit
         accepted_at = None
         try:
-            self._beat = time.monotonic()
+            self._heartbeat = time.monotonic()
             connection.open()
             while not self._closing.is_set():
                 connection.poll(self._woken)
-                self._beat = time.monotonic()
+                self._heartbeat = time.monotonic()
                 if connection.accepted and accepted_at is None:
-                    accepted_at = self._beat
+                    accepted_at = self._heartbeat
                     self._restore()
-                self._pass_jobs(connection)
-        except Exception as error:  # whatever the broker sent, the cure is a new connection
+                self._run_jobs(connection)
+        except Exception as error:  # whatever the broker sent, reconnect
             lasted_s = None if accepted_at is None else time.monotonic() - accepted_at
-            cause = drops.note(lasted_s, connection.acknowledged, connection.largest_in_flight())
+            cause = policy.record_disconnect(
+                lasted_s, connection.acknowledged, connection.largest_in_flight()
+            )
             self.fault = f"{error}; {cause}" if cause else str(error) or type(error).__name__
             self._warn(f"broker {self.address}: {self.fault}")
         with self._lock:
             self._connected.clear()
-        self._pass_jobs(connection)
-        connection.close(goodbye=self._closing.is_set() and self._goodbye)
+        self._run_jobs(connection)
+        connection.close(graceful=self._closing.is_set() and self._clean_exit)
 
-    def _pass_jobs(self, connection: Connection) -> None:
+    def _run_jobs(self, connection: Connection) -> None:
         with contextlib.suppress(BlockingIOError):
             self._woken.recv(4096)
         while self._jobs:
@@ -167,7 +171,7 @@ class MqttClient:
             self._connected.set()
             for topic_filter, (_, confirmed) in self._handlers.items():
                 self._submit(partial(Connection.subscribe, topic_filter=topic_filter, confirm=confirmed.set))
-            for topic, payload in self._kept.items():
+            for topic, payload in self._retained.items():
                 self.publish(topic, payload, retain=True)
         for callback in self._on_connect:
             callback()

@@ -42,6 +42,8 @@ class Refused(IrisEdgeError):  # noqa: N818
 
 
 class Message(NamedTuple):
+    """An MQTT message, sent or received."""
+
     topic: str
     payload: bytes
     retained: bool = False
@@ -50,6 +52,8 @@ class Message(NamedTuple):
 
 @dataclass(frozen=True)
 class Outgoing:
+    """A message to publish, and the future that its acknowledgement completes."""
+
     message: Message
     outcome: Future[None]
 
@@ -59,6 +63,8 @@ class Outgoing:
 
 
 class Connection:
+    """A paho client for the lifetime of one socket, with a bounded window of messages in flight."""
+
     def __init__(
         self,
         settings: BrokerSettings,
@@ -104,10 +110,13 @@ class Connection:
 
     def open(self) -> None:
         address = self._settings.address
-        wishes = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-        wishes.MaximumPacketSize = PACKET_BYTES  # paho would hold a packet of 256 MB whole
+        properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+        properties.MaximumPacketSize = PACKET_BYTES  # paho would hold a packet of 256 MB whole
         self._client.connect(
-            address.host, address.port, self._settings.keepalive_s, properties=wishes if self._is_v5 else None
+            address.host,
+            address.port,
+            self._settings.keepalive_s,
+            properties=properties if self._is_v5 else None,
         )
         if isinstance(channel := self._client.socket(), socket.socket):
             channel.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -146,9 +155,9 @@ class Connection:
     def largest_in_flight(self) -> int | None:
         return max((outgoing.size for outgoing in self._in_flight.values()), default=None)
 
-    def close(self, goodbye: bool) -> None:
-        """Without a goodbye, the broker sends the will."""
-        if goodbye:
+    def close(self, graceful: bool) -> None:
+        """Unless `graceful`, no DISCONNECT is sent, so the broker publishes the will."""
+        if graceful:
             self._client.disconnect()
         if channel := self._client.socket():
             channel.close()

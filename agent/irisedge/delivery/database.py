@@ -1,4 +1,4 @@
-"""The outbox's SQLite file: its format, and the rescue of a damaged one."""
+"""The outbox's SQLite file: its format, and the recovery of a damaged one."""
 
 import contextlib
 import sqlite3
@@ -25,7 +25,7 @@ PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 TABLES = ("messages", "receipts", "totals")
-DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+CORRUPTION_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
 class Entry(NamedTuple):
@@ -42,11 +42,13 @@ class Entry(NamedTuple):
         return cls(position, leaf, payload, stamp, zlib.crc32(f"{leaf} {stamp!r} ".encode() + payload))
 
     @property
-    def is_whole(self) -> bool:
+    def is_intact(self) -> bool:
         return isinstance(self.payload, bytes) and self == self.of(*self[:-1])
 
 
-class Summary(NamedTuple):
+class OutboxSummary(NamedTuple):
+    """What the outbox reads from the file when it opens."""
+
     depth: int
     last_position: int
     last_stamp: float
@@ -75,19 +77,21 @@ def connect(path: Path) -> sqlite3.Connection:
     return database
 
 
-def summary(database: sqlite3.Connection) -> Summary:
+def summary(database: sqlite3.Connection) -> OutboxSummary:
     depth, last_position = database.execute("SELECT count(*), max(position) FROM messages").fetchone()
     totals = dict(database.execute("SELECT name, CAST(value AS INTEGER) FROM totals").fetchall())
     with contextlib.closing(database.execute("SELECT * FROM messages ORDER BY position DESC")) as rows:
-        last_stamp = next((entry.stamp for entry in map(Entry._make, rows) if entry.is_whole), 0)
-    return Summary(depth, last_position or 0, last_stamp, totals)
+        last_stamp = next((entry.stamp for entry in map(Entry._make, rows) if entry.is_intact), 0)
+    return OutboxSummary(depth, last_position or 0, last_stamp, totals)
 
 
-def is_damage(error: Exception) -> bool:
-    return isinstance(error, sqlite3.Error) and getattr(error, "sqlite_errorcode", 0) & 0xFF in DAMAGE
+def is_corruption(error: Exception) -> bool:
+    return (
+        isinstance(error, sqlite3.Error) and getattr(error, "sqlite_errorcode", 0) & 0xFF in CORRUPTION_CODES
+    )
 
 
-def rescue(path: Path) -> None:
+def recover(path: Path) -> None:
     """Replace the file by one that holds every row still readable. The damaged one is kept beside it."""
     fresh = path.with_suffix(".new")
     for leftover in path.parent.glob(f"{fresh.name}*"):
@@ -111,7 +115,7 @@ def _readable_rows(database: sqlite3.Connection, table: str) -> Iterator[list[An
         try:
             row = database.execute(query, (after,)).fetchone()
         except sqlite3.DatabaseError:
-            # Step over the damaged pages, ever faster.
+            # Skip the damaged pages, with a growing stride.
             after, stride = after + int(stride), stride * 1.02
             continue
         if row is None or row[0] <= after:

@@ -22,13 +22,13 @@ from irisedge.delivery.messages import Storage
 
 log = logging.getLogger(__name__)
 
-UNSAVED_MESSAGES = 50_000  # about 25 MB
+MAX_UNSAVED_MESSAGES = 50_000  # about 25 MB
 RETRY_S = 2
 DROP_BATCH = 1000
 
 
 @dataclass
-class _Unsaved:
+class _UnsavedChanges:
     added: dict[int, Entry] = field(default_factory=dict)
     removed: set[int] = field(default_factory=set)
     receipts: dict[str, bool] = field(default_factory=dict)  # False: to be forgotten
@@ -36,12 +36,14 @@ class _Unsaved:
 
 
 class Outbox:
+    """A durable queue, safe to use from any thread. `added` is set whenever there is a new message."""
+
     def __init__(self, path: Path, max_messages: int, max_age_s: float) -> None:
         self.storage: Storage = "ok"
         self.added = threading.Event()
         self._path, self._max_messages, self._max_age_s = path, max_messages, max_age_s
         self._database: sqlite3.Connection | None = None
-        self._unsaved = _Unsaved()
+        self._unsaved = _UnsavedChanges()
         self._saved_depth = 0
         self._saved_totals: dict[str, int] = {}
         self._last_position = 0
@@ -93,13 +95,14 @@ class Outbox:
                 self._unsaved.added[entry.position] = entry
             self._unsaved.receipts |= dict.fromkeys(receipts, True)
             self._unsaved.totals.update(totals)
-            if len(self._unsaved.added) > UNSAVED_MESSAGES:
+            if len(self._unsaved.added) > MAX_UNSAVED_MESSAGES:
                 self._drop([next(iter(self._unsaved.added.values()))], "no room in memory")
-            saved = self._save(leave_no_history=bool(totals))
+            saved = self._save(truncate_wal=bool(totals))
         self.added.set()
         return saved
 
     def after(self, position: int, count: int) -> list[Entry]:
+        """The next `count` messages after `position`, oldest first."""
         with self._lock:
             removed = self._unsaved.removed
             query = "SELECT * FROM messages WHERE position > ? ORDER BY position"
@@ -107,7 +110,7 @@ class Outbox:
             damaged: list[Entry] = []
             with contextlib.closing(self._rows(query, position)) as rows:
                 for entry in (Entry(*row) for row in rows if row[0] not in removed):
-                    (entries if entry.is_whole else damaged).append(entry)
+                    (entries if entry.is_intact else damaged).append(entry)
                     if len(entries) == count:
                         break
             self._drop(damaged, "damaged")
@@ -121,7 +124,7 @@ class Outbox:
 
     def receipts(self, prefix: str) -> set[str]:
         with self._lock:
-            self._save()  # opens the file, if a rescue has just replaced it
+            self._save()  # opens the file, if a recovery has just replaced it
             return {key for (key,) in self._rows("SELECT key FROM receipts WHERE instr(key, ?) = 1", prefix)}
 
     def forget_receipts(self, keys: Iterable[str]) -> None:
@@ -157,27 +160,27 @@ class Outbox:
 
     def _rows(self, query: str, *parameters: object) -> Generator[Any, None, None]:
         if self._database:
-            with self._surviving_faults():
+            with self._handling_errors():
                 yield from self._database.execute(query, parameters)
 
-    def _save(self, leave_no_history: bool = False) -> bool:
+    def _save(self, truncate_wal: bool = False) -> bool:
         if time.monotonic() < self._retry_at:
             return False
-        with self._surviving_faults():
+        with self._handling_errors():
             store = self._database or self._open()
-            if self._unsaved != _Unsaved():
+            if self._unsaved != _UnsavedChanges():
                 self._write(store, self._unsaved)
                 self.storage = "ok"
-            if leave_no_history:  # the log's earlier totals would give away each person's answer
+            if truncate_wal:  # the log's earlier totals would give away each person's answer
                 store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             return True
         return False
 
-    def _write(self, store: sqlite3.Connection, changes: _Unsaved) -> None:
+    def _write(self, store: sqlite3.Connection, changes: _UnsavedChanges) -> None:
         totals = {name: self.total(name) for name in changes.totals}
         # A removal that a power cut undoes is only a repeat, and not worth a wait for the disk.
         only_removals = not (changes.added or changes.receipts or totals)
-        totals["depth"] = self.depth  # shows, after a rescue, how many rows could not be read
+        totals["depth"] = self.depth  # shows, after a recovery, how many rows could not be read
         store.execute(f"PRAGMA synchronous = {'NORMAL' if only_removals else 'FULL'}")
         with store:
             store.executemany("DELETE FROM messages WHERE position = ?", zip(changes.removed))
@@ -189,7 +192,7 @@ class Outbox:
                 )
                 store.execute(keep if is_kept else forget, (key,))
             store.executemany("REPLACE INTO totals VALUES (?, ?)", totals.items())
-        self._saved_depth, self._unsaved = self.depth, _Unsaved()
+        self._saved_depth, self._unsaved = self.depth, _UnsavedChanges()
         self._saved_totals |= totals
 
     def _open(self) -> sqlite3.Connection:
@@ -213,7 +216,7 @@ class Outbox:
         self._database = None
 
     @contextlib.contextmanager
-    def _surviving_faults(self) -> Iterator[None]:
+    def _handling_errors(self) -> Iterator[None]:
         was_open = self._database is not None
         try:
             yield
@@ -222,14 +225,14 @@ class Outbox:
             is_full = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
             self.storage = "full" if is_full else "failing"
             self._retry_at = time.monotonic() + RETRY_S
-            if database.is_damage(error) or not was_open:
+            if database.is_corruption(error) or not was_open:
                 self._close()
-            if database.is_damage(error):
-                self._rescue()
+            if database.is_corruption(error):
+                self._recover()
 
-    def _rescue(self) -> None:
+    def _recover(self) -> None:
         with contextlib.suppress(sqlite3.Error, OSError):  # no room for the copy: the next open tries again
-            database.rescue(self._path)
+            database.recover(self._path)
             log.warning("%s was corrupt; what could be read is kept, in a new file", self._path)
             self._unsaved.totals["corruptions"] += 1
             self._retry_at = 0

@@ -1,4 +1,4 @@
-"""What a run of short connections says. Many brokers just hang up, whatever their reason."""
+"""Reconnect backoff, and diagnosis of repeated disconnects, for which many brokers give no reason."""
 
 import random
 import time
@@ -15,25 +15,27 @@ SIZE_GUESS_LASTS_S = 60
 @dataclass
 class ReconnectPolicy:
     _failures: int = 0
-    _evictions: int = 0
-    _largest: list[int] = field(default_factory=list)
+    _short_connections: int = 0
+    _sizes_in_flight: list[int] = field(default_factory=list)
     _size_guess: tuple[int, float] | None = None
 
-    def note(self, lasted_s: float | None, acknowledged: int, largest_in_flight: int | None) -> str | None:
+    def record_disconnect(
+        self, lasted_s: float | None, acknowledged: int, largest_in_flight: int | None
+    ) -> str | None:
         """Returns the likely cause, once there is one. `lasted_s` is None if the broker never accepted."""
         is_short = lasted_s is not None and lasted_s < STABLE_S
         self._failures = 0 if lasted_s is not None and not is_short else self._failures + 1
         if is_short and largest_in_flight and acknowledged < WINDOW:
-            self._largest = [*self._largest[1 - REPEATS :], largest_in_flight]
-            if len(self._largest) == REPEATS:
-                size, self._largest = min(self._largest), []
+            self._sizes_in_flight = [*self._sizes_in_flight[1 - REPEATS :], largest_in_flight]
+            if len(self._sizes_in_flight) == REPEATS:
+                size, self._sizes_in_flight = min(self._sizes_in_flight), []
                 self._size_guess = (size - 1, time.monotonic() + SIZE_GUESS_LASTS_S)
                 self._failures = 0
                 return f"the broker hangs up on a message of {size} bytes: probably oversize, or forbidden"
             return None
-        self._largest = []
-        self._evictions = self._evictions + 1 if is_short else 0
-        if self._evictions >= REPEATS - 1:
+        self._sizes_in_flight = []
+        self._short_connections = self._short_connections + 1 if is_short else 0
+        if self._short_connections >= REPEATS - 1:
             return "dropped again soon after connecting; another client probably has the same client id"
         return None
 

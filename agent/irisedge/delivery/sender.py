@@ -1,4 +1,4 @@
-"""Carries the outbox to the broker, in order, on a thread of its own.
+"""Publishes the outbox, in order, on a thread of its own.
 
 A cursor moves through the outbox. Whatever is left behind it was refused: it is parked there, blocks
 nothing, and is offered again from time to time.
@@ -20,13 +20,15 @@ FIRST_RETRY_S, MAX_RETRY_S = 1.0, 30.0
 
 
 class OutboxSender:
+    """`parked` counts the messages that the broker refused and that wait for a retry."""
+
     def __init__(self, outbox: Outbox, client: MqttClient, topic_of: Callable[[str], str]) -> None:
         self.parked = 0
         self._outbox, self._client, self._topic_of = outbox, client, topic_of
         self._cursor = self._retry_cursor = 0
         self._retry_at, self._retry_s = 0.0, FIRST_RETRY_S
         self._closing = False
-        self._thread = threading.Thread(target=self._run, name="courier", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="outbox-sender", daemon=True)
         client.on_connect(outbox.added.set)
 
     def __enter__(self) -> Self:
@@ -88,7 +90,7 @@ class OutboxSender:
         """How many the broker took. Raises `Offline` unless it answered for all."""
         outcomes: list[Future[None]] = []
         for entry in entries:
-            if outcomes and _was_cut(outcomes[-1]):
+            if outcomes and _went_offline(outcomes[-1]):
                 break  # the rest could overtake it on the next connection
             outcomes.append(self._client.publish(self._topic_of(entry.leaf), entry.payload))
         while wait(outcomes, timeout=0.1).not_done and not self._closing:
@@ -99,10 +101,10 @@ class OutboxSender:
             if outcome.done() and not outcome.exception()
         ]
         self._outbox.remove(delivered)
-        if self._closing or any(map(_was_cut, outcomes)):
+        if self._closing or any(map(_went_offline, outcomes)):
             raise Offline
         return len(delivered)
 
 
-def _was_cut(outcome: Future[None]) -> bool:
+def _went_offline(outcome: Future[None]) -> bool:
     return outcome.done() and isinstance(outcome.exception(), Offline)

@@ -7,6 +7,8 @@ ANY = "+"
 
 @dataclass(frozen=True)
 class Topics:
+    """Builds the topics under one prefix."""
+
     prefix: str
 
     def kiosk(self, device: str, leaf: str) -> str:
