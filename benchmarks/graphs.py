@@ -3,7 +3,7 @@
 The weights are random, since they do not change the time. Both sides are checked to give the same score.
 """
 
-from yardsticks import in_yardsticks  # isort: skip
+from baseline import describe_baseline, time_repeated  # isort: skip
 
 import cv2
 import numpy as np
@@ -24,7 +24,7 @@ from irisedge_training.export.model_file import build_graph
 
 
 def in_opencv(view, bank, weights):
-    """As the yardstick does it: `filter2D`, then one `bincount`, and a dot product for each SVM."""
+    """As the baseline does it: `filter2D`, then one `bincount`, and a dot product for each SVM."""
     pooling = view.pooling
     if isinstance(pooling, CodeImage):
         by_pixel = (weights * pooling.step).astype(np.float32)
@@ -41,6 +41,7 @@ def in_opencv(view, bank, weights):
 
 
 def measure(recipe, frame, eye):
+    """The timings of the graph, of the same work in OpenCV, and of the crop."""
     rng, per_eye = np.random.default_rng(0), recipe.classifier == "per-eye-svm"
     banks = [quantize(natural_bank(view.size, view.bits)) for view in recipe.views]
     weights = [rng.normal(size=(3 if per_eye else 1, view.pooling.width)) for view in recipe.views]
@@ -60,7 +61,11 @@ def measure(recipe, frame, eye):
         return scores[2] + expit(STEEPNESS * scores[0]) * (scores[1] - scores[2]) if per_eye else scores[0]
 
     assert abs(ours() - theirs()) < 0.01 * max(abs(theirs()), 1), f"{recipe.name}: the two sides disagree"
-    return [in_yardsticks(work) for work in (ours, theirs, lambda: cut(frame, eye, recipe.inputs))]
+    return [time_repeated(work) for work in (ours, theirs, lambda: cut(frame, eye, recipe.inputs))]
+
+
+def cell(timing):
+    return f"{timing.ms:.2f} ({timing.ratio:.3f})"
 
 
 def main():
@@ -68,10 +73,11 @@ def main():
     rng = np.random.default_rng(0)
     frame, eye = draw_eye(random_person(rng), rng)
     table = Table("recipe", "graph", "OpenCV and NumPy", "times as fast", "crop of a 640x480 frame", box=None)
-    table.title = "Yardsticks on one thread, with linear SVMs"
+    table.title = "Milliseconds (and ratios) on one thread, with linear SVMs"
+    table.caption = describe_baseline()
     for name, recipe in RECIPES.items():
         ours, theirs, crop = measure(recipe, frame, eye)
-        table.add_row(name, f"{ours:.3f}", f"{theirs:.3f}", f"{theirs / ours:.1f}", f"{crop:.3f}")
+        table.add_row(name, cell(ours), cell(theirs), f"{theirs.ratio / ours.ratio:.1f}", cell(crop))
     Console(width=110).print(table)
 
 

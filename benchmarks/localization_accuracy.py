@@ -1,22 +1,21 @@
 """How often `locate` is right on real images, plain and disturbed, and how precise it is on drawn ones."""
 
-from yardsticks import DATA  # isort: skip
-
 import math
 from dataclasses import astuple
 
 import cv2
 import numpy as np
-from score_localization import is_hit
 
 from irisedge import locate, read_image
 from irisedge.core.geometry import Circle, distance
 from irisedge.simulator import draw_eye, random_person
 from irisedge.vision.mask import usable_mask
 from irisedge_training.localizer.photographed import circle_in, is_held_out, read_rows, rescaled
+from real_images import DATA, has_real
 
 SETS = ("iris-cameras", "canada", "london", "itmo", "mrgaze")
 TRAINED_ON = ("london", "mrgaze")
+TOLERANCE = 0.1  # of the labelled iris radius, for each labelled circle's centre and radius
 
 
 def scaled(scale):
@@ -24,7 +23,7 @@ def scaled(scale):
     return lambda image: cv2.resize(image, None, fx=scale, fy=scale, interpolation=method), 1 / scale, (0, 0)
 
 
-def toned(gamma):
+def gamma_corrected(gamma):
     table = np.round(255 * np.linspace(0, 1, 256) ** gamma).astype(np.uint8)
     return lambda image: table[image], 1, (0, 0)
 
@@ -39,23 +38,28 @@ DISTURBANCES = {
     "as is": (lambda image: image, 1, (0, 0)),
     "x0.8": scaled(0.8),
     "x2": scaled(2),
-    "gamma 0.6": toned(0.6),
-    "gamma 1.5": toned(1.5),
+    "gamma 0.6": gamma_corrected(0.6),
+    "gamma 1.5": gamma_corrected(1.5),
     "noise 5": (noisy, 1, (0, 0)),
     "shifted": (lambda image: np.pad(image, ((23, 0), (37, 0)), mode="edge"), 1, (-37, -23)),
 }
 
 
 def is_right(row, location, scale, shift):
+    """Whether the circles, mapped back to the original image, match the row's or lie in its box."""
     found = {}
     for name in ("iris", "pupil"):
         if circle := getattr(location, name):
             x, y, r = astuple(rescaled(circle, scale))
-            found[name] = {"x": x + shift[0], "y": y + shift[1], "r": r}
+            found[name] = Circle(x + shift[0], y + shift[1], r)
     if "box_x" not in row:
-        return is_hit(row, found)
+        labels = {name: circle for name in ("iris", "pupil") if (circle := circle_in(row, name))}
+        return labels.keys() <= found.keys() and all(
+            max(distance(label, found[name]), abs(label.r - found[name].r)) <= TOLERANCE * labels["iris"].r
+            for name, label in labels.items()
+        )
     x, y, width, height = (float(row[f"box_{part}"]) for part in "xywh")
-    return bool(found) and x <= found["iris"]["x"] <= x + width and y <= found["iris"]["y"] <= y + height
+    return bool(found) and x <= found["iris"].x <= x + width and y <= found["iris"].y <= y + height
 
 
 def edge_step(image, circle):
@@ -69,7 +73,7 @@ def edge_step(image, circle):
     return outside - inside
 
 
-def real_images():
+def hit_rates():
     print(f"{'Hits, %':<24}{'Images':>7}", *(f"{name:>9}" for name in (*DISTURBANCES, "accepted")))
     notes = []
     for name in SETS:
@@ -94,7 +98,7 @@ def real_images():
     print("Misses whose iris lies on a stronger edge than the label's:", ", ".join(notes))
 
 
-def masks():
+def mask_overlap():
     overlaps = []
     for row in read_rows(DATA / "itmo/manifest.csv"):
         image, truth = read_image(DATA / "itmo" / row["path"]), read_image(DATA / "itmo" / row["mask"]) > 0
@@ -120,12 +124,13 @@ def drawn_eyes():
             errors.append(
                 [e for a, b in pairs for e in ((distance(a, b), abs(a.r - b.r)) if a else [math.inf] * 2)]
             )
-        hits = 100 * np.mean(np.max(errors, axis=1) <= 0.1 * radius)
+        hits = 100 * np.mean(np.max(errors, axis=1) <= TOLERANCE * radius)
         print(f"{radius:<20}{hits:>8.0f}", *(f"{error:>8.2f}" for error in np.median(errors, axis=0)))
 
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    real_images()
-    masks()
+    if has_real(*SETS, otherwise="only drawn eyes are measured"):
+        hit_rates()
+        mask_overlap()
     drawn_eyes()

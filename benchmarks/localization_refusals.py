@@ -1,7 +1,5 @@
 """How often `locate` accepts a frame that no model should see, and how often it refuses a good one."""
 
-from yardsticks import DATA  # isort: skip
-
 from collections import Counter
 from dataclasses import replace
 
@@ -14,6 +12,7 @@ from irisedge.core.geometry import Circle
 from irisedge.simulator import draw_eye, random_person
 from irisedge_training.localizer.clutter import clutter_scene
 from irisedge_training.localizer.photographed import is_held_out
+from real_images import DATA, has_real
 
 # Model-labelled: the frames in which the lids have met, or leave only a slit.
 BLINKS = {
@@ -69,10 +68,15 @@ def main():
     cv2.setNumThreads(1)
     rng = np.random.default_rng(7)
     kinds = {"plain": {}, "dim": {"gain": 0.15}, "radius 16": {"radius": 16}, "glasses": {"glasses": True}}
+    real = {}
+    if has_real("videos", "mrgaze", otherwise="real closed eyes are left out"):
+        real = {
+            "videos' blinks": blinks(),
+            "no-pupil, trained on": no_pupil(held_out=False),
+            "no-pupil, unseen subjects": no_pupil(held_out=True),
+        }
     cases = {
-        "videos' blinks": blinks(),
-        "no-pupil, trained on": no_pupil(held_out=False),
-        "no-pupil, unseen subjects": no_pupil(held_out=True),
+        **real,
         **{f"drawn closed, {name}": drawn(rng, True, **kind) for name, kind in kinds.items()},
         "photographs": photographs(rng),
         "noise of any grain": noise(rng),

@@ -1,10 +1,11 @@
-"""Each recipe as a user gets it: `train` on 300 generated images, then that model from a real frame."""
+"""Each recipe as a user gets it: `train` on 300 generated images, then that model from a camera frame."""
 
-from yardsticks import DATA, in_yardsticks  # isort: skip
+from baseline import describe_baseline, heading, time_repeated  # isort: skip
 
-from irisedge import Predictor, read_image
+from irisedge import Predictor
 from irisedge.cli.bench import COLD, stages
 from irisedge_training.catalogue import RECIPES
+from real_images import iris_camera_frames
 from real_parts import scratch
 from training_runs import HEADER, generate, timed
 
@@ -31,12 +32,12 @@ def train_all(folder):
 
 
 def time_all(models):
-    frame = read_image(DATA / "iris-cameras/images/nist_2eyes_0.png")
-    print(f"{'Yardsticks':48}{'graph':>8}{'cold':>8}{'file MB':>9}")
+    frame = iris_camera_frames()[0]
+    print(f"{describe_baseline()}\n{'':48}{heading('graph')}{heading('cold')}{'file MB':>9}")
     for label, path in models.items():
         work = stages(frame, Predictor.load(path))
-        graph, cold = in_yardsticks(work["graph"]), in_yardsticks(work[COLD])
-        print(f"{label:48}{graph:8.3f}{cold:8.3f}{path.stat().st_size / 1e6:9.2f}")
+        graph, cold = time_repeated(work["graph"]), time_repeated(work[COLD])
+        print(f"{label:48}{graph}{cold}{path.stat().st_size / 1e6:9.2f}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """The accuracy figures of docs/recipes.md that `irisedge papers` does not print."""
 
-from yardsticks import DATA  # isort: skip
-
 import numpy as np
 
 from irisedge.model.graph import SCORE, Graph
@@ -18,7 +16,9 @@ from irisedge_training.evaluation.study import CrossValidator
 from irisedge_training.export.model_file import build_graph
 from irisedge_training.parallel import working
 from irisedge_training.train import EXACT, Identity, train
+from real_images import DATA, require_real
 
+require_real("london", "canada")
 LONDON, CANADA = (Labels.read([DATA / name / "manifest.csv"]) for name in ("london", "canada"))
 IDENTITY = Identity("benchmark", "visible")
 KERNELS = [
