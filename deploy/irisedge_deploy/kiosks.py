@@ -1,4 +1,4 @@
-"""What kiosks say about themselves. None of it is signed, so none of it chooses a model."""
+"""Kiosks' retained reports. They are unsigned, so they never decide which model is deployed."""
 
 import contextlib
 import time
@@ -18,6 +18,8 @@ REPORTS: dict[str, type[Payload]] = {"status": Status, "model": ModelStatus, "he
 
 @dataclass(frozen=True)
 class Kiosk:
+    """The latest report of each kind from one kiosk."""
+
     device: str
     status: Status | None = None
     model: ModelStatus | None = None
@@ -32,16 +34,16 @@ class Kiosk:
         return self.state == "online"
 
 
-class Roster:
-    """A kiosk stays listed when the broker forgets it, so a wipe never looks like an empty fleet."""
+class KioskReports:
+    """Collects reports by device. Kiosks stay listed after a broker wipe."""
 
     def __init__(self, topics: Topics) -> None:
         self._topics = topics
         self._kiosks: dict[str, Kiosk] = {}
-        self.last_news = time.monotonic()  # when a kiosk's report of some kind was first heard
+        self.last_new_report = time.monotonic()  # when a kiosk's report of some kind was first heard
 
-    def listen(self, link: MqttClient, leaf: str, timeout_s: float) -> bool:
-        return link.subscribe(self._topics.kiosk(ANY, leaf), self._receive).wait(timeout_s)
+    def listen(self, client: MqttClient, leaf: str, timeout_s: float) -> bool:
+        return client.subscribe(self._topics.kiosk(ANY, leaf), self._receive).wait(timeout_s)
 
     def kiosks(self) -> list[Kiosk]:
         return [kiosk for _, kiosk in sorted(self._kiosks.copy().items())]
@@ -55,4 +57,4 @@ class Roster:
             report = REPORTS[leaf].model_validate_json(message.payload)
             self._kiosks[device] = replace(kiosk, **{leaf: report})  # type: ignore[arg-type]
             if getattr(kiosk, leaf) is None:
-                self.last_news = time.monotonic()
+                self.last_new_report = time.monotonic()

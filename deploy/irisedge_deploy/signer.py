@@ -1,5 +1,6 @@
 """An operator's private key, and the highest sequence number that it has signed."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -12,7 +13,6 @@ from cryptography.hazmat.primitives.serialization import (
     load_pem_private_key,
 )
 
-from irisedge.cli.console import print_stderr
 from irisedge.core.errors import IrisEdgeError, describe
 from irisedge.core.files import read_limited, write_atomically
 from irisedge.core.limits import CONFIG_BYTES
@@ -21,11 +21,12 @@ from irisedge.updates.messages import Deployment, SequenceNumber, UpdateError
 from irisedge.updates.signing import parse, sign
 
 
-class Counter(Versioned):
+class SequenceFile(Versioned):
     sequence: SequenceNumber
 
 
 def generate_key(name: Path) -> tuple[Path, Path]:
+    """Write NAME.key and NAME.pub, and return their paths."""
     private, public = Path(f"{name}.key"), Path(f"{name}.pub")
     for path in filter(Path.exists, (private, public)):
         raise IrisEdgeError(f"{path}: exists already, and kiosks may trust it; choose another name")
@@ -37,10 +38,10 @@ def generate_key(name: Path) -> tuple[Path, Path]:
 
 
 class Signer:
-    """The counter lies beside the key, for the day when the broker is wiped and the kiosks are off."""
+    """Signs deployments, and saves the last sequence number beside the key in case the broker is wiped."""
 
-    def __init__(self, path: Path) -> None:
-        self.key = _read_private_key(path)
+    def __init__(self, path: Path, report: Callable[[str], None]) -> None:
+        self.key, self.report = _read_private_key(path), report
         self._counter = path.with_suffix(".sequence")
         self.highest = _read_counter(self._counter)
         self._can_count = True
@@ -49,12 +50,10 @@ class Signer:
         self.highest = max(self.highest, deployment.sequence)
         if self._can_count:
             try:
-                write_atomically(self._counter, Counter(sequence=self.highest).encode())
+                write_atomically(self._counter, SequenceFile(sequence=self.highest).encode())
             except OSError as error:  # a key on a read-only mount still signs
                 self._can_count = False
-                print_stderr(
-                    f"{describe(error)}; only the broker and the kiosks will know the sequence number"
-                )
+                self.report(f"{describe(error)}; only the broker and kiosks will know the sequence number")
         return sign(deployment, self.key).encode()
 
 
@@ -72,6 +71,6 @@ def _read_private_key(path: Path) -> Ed25519PrivateKey:
 
 def _read_counter(path: Path) -> int:
     try:
-        return parse(Counter, read_limited(path, CONFIG_BYTES)).sequence if path.exists() else 0
+        return parse(SequenceFile, read_limited(path, CONFIG_BYTES)).sequence if path.exists() else 0
     except UpdateError as error:
         raise IrisEdgeError(f"{path}: {error.fault.detail}") from None

@@ -8,23 +8,23 @@ from irisedge.core.text import printable
 from irisedge.delivery.client import Offline
 from irisedge.delivery.topics import Topics
 from irisedge.settings import BrokerSettings
-from irisedge_deploy.connection import ANSWER_S, connect
-from irisedge_deploy.kiosks import REPORTS, Kiosk, Roster
+from irisedge_deploy.connection import BROKER_TIMEOUT_S, connect
+from irisedge_deploy.kiosks import REPORTS, Kiosk, KioskReports
 
 QUIET_S = 0.4  # MQTT does not mark the last retained message
 HEADINGS = ("DEVICE", "GROUP", "STATE", "MODEL", "CAMERA", "LAST CONTACT", "UNDETERMINED", "UPDATE")
 
 
-def survey(settings: BrokerSettings) -> list[Kiosk]:
-    roster = Roster(Topics(settings.prefix))
-    with connect(settings) as link:
+def read_kiosks(settings: BrokerSettings) -> list[Kiosk]:
+    reports = KioskReports(Topics(settings.prefix))
+    with connect(settings) as client:
         for leaf in REPORTS:
-            if not roster.listen(link, leaf, ANSWER_S):
-                raise Offline(f"{link.address}: no answer in {ANSWER_S} s")
+            if not reports.listen(client, leaf, BROKER_TIMEOUT_S):
+                raise Offline(f"{client.address}: no answer in {BROKER_TIMEOUT_S} s")
             confirmed = time.monotonic()
-            while time.monotonic() - max(confirmed, roster.last_news) < QUIET_S:
+            while time.monotonic() - max(confirmed, reports.last_new_report) < QUIET_S:
                 time.sleep(0.02)
-    return roster.kiosks()
+    return reports.kiosks()
 
 
 def row(kiosk: Kiosk) -> dict[str, Any]:

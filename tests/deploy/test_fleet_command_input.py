@@ -43,7 +43,7 @@ def test_bad_push_is_named_and_retains_nothing(fleet, subscriber, tmp_path, monk
 def test_waves_only_grow_and_end_with_every_online_kiosk(count, percents):
     online, wave, reached = [f"k{number}" for number in range(count)], Wave(), set()
     for percent in (*percents, 100, 100):
-        wave = plans.widened(wave, "model", online, percent, ())
+        wave = plans.widen_wave(wave, "model", online, percent, ())
         now = {device for device in online if wave.reaches(device, "model")}
         assert reached <= now
         assert 1 <= len(now) < count * percent / 100 + 1
@@ -53,11 +53,11 @@ def test_waves_only_grow_and_end_with_every_online_kiosk(count, percents):
 
 @given(st.lists(st.sampled_from([b"a", b"b", b"c", "finish", "undo"]), max_size=12))
 def test_no_series_of_commands_withdraws_the_model_that_it_sets(steps):
-    deployment = plans.blank("topic")
+    deployment = plans.empty_deployment("topic")
     for step in steps:
         if isinstance(step, bytes):
-            deployment = plans.begun(deployment, Release.of(step, 1))
+            deployment = plans.start_push(deployment, Release.of(step, 1))
         else:
-            deployment = plans.finished(deployment) if step == "finish" else plans.undone(deployment)
+            deployment = plans.finish_push(deployment) if step == "finish" else plans.undo_push(deployment)
         assert deployment == type(deployment).model_validate_json(deployment.encode())
         assert not deployment.model or deployment.model.id not in deployment.withdrawn

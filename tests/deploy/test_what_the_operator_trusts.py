@@ -2,7 +2,7 @@
 
 import json
 
-from irisedge.updates.messages import LAST_SEQUENCE, ModelStatus, digest
+from irisedge.updates.messages import MAX_SEQUENCE, ModelStatus, digest
 from support.fleet import GROUP, TOPICS, Sender
 from support.rigged import rigged
 
@@ -49,7 +49,7 @@ def test_rotated_key_pushes_and_with_the_old_public_key_rolls_back(fleet, subscr
 
 def test_forged_state_gives_neither_a_sequence_nor_a_model_to_return_to(fleet, subscriber, tmp_path, capsys):
     [kiosk] = fleet.add()
-    Sender(tmp_path, subscriber, "forger").send(rigged("forged"), sequence=LAST_SEQUENCE)
+    Sender(tmp_path, subscriber, "forger").send(rigged("forged"), sequence=MAX_SEQUENCE)
     subscriber.publish(TOPICS.group("other"), b"\xff junk", retain=True)
     assert fleet.push(NEW) is None
     assert "ignoring the state" in capsys.readouterr().err
@@ -69,7 +69,7 @@ def test_replayed_state_is_not_signed_afresh(fleet, subscriber):
 
 def test_false_reports_neither_use_up_the_sequence_nor_pass_for_success(fleet, subscriber):
     [kiosk] = fleet.add()
-    lie = ModelStatus(active=digest(NEW), state="active", group="default", group_sequence=LAST_SEQUENCE)
+    lie = ModelStatus(active=digest(NEW), state="active", group="default", group_sequence=MAX_SEQUENCE)
     for device, report in (("liar", lie.encode()), ("babbler", b'{"active": 1'), ("not a name", b"{}")):
         subscriber.publish(TOPICS.kiosk(device, "status"), {"state": "online"}, retain=True)
         subscriber.publish(TOPICS.kiosk(device, "model"), report, retain=True)

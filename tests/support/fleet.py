@@ -54,19 +54,19 @@ class LightKiosk:
 
     def start(self, idle_s=0.01):
         will = Message(TOPICS.kiosk(self.device, "status"), Status(state="offline").encode(), retained=True)
-        self.link = MqttClient(self.settings, self.device, will)
-        self.link.publish_retained(will.topic, Status(state="online").encode())
+        self.client = MqttClient(self.settings, self.device, will)
+        self.client.publish_retained(will.topic, Status(state="online").encode())
         self.updater = self._running.enter_context(Updater(self.settings, _Tapped(self), self.device))
         self.started_on = self.serving
-        self._running.enter_context(self.link)
+        self._running.enter_context(self.client)
         stopping = threading.Event()
         threading.Thread(target=self._idle, args=(stopping, idle_s), daemon=True).start()
         self._running.callback(stopping.set)
 
     def stop(self):
-        if self.link.connected:
+        if self.client.connected:
             with contextlib.suppress(Exception):
-                self.link.publish_retained(
+                self.client.publish_retained(
                     TOPICS.kiosk(self.device, "status"), Status(state="stopped").encode()
                 ).result(5)
         self._running.close()
@@ -74,7 +74,7 @@ class LightKiosk:
 
     def vanish(self):
         """The broker sends the will."""
-        self.link.__exit__(ConnectionError)
+        self.client.__exit__(ConnectionError)
         self._running.close()
 
     def restart(self, **settings):
@@ -98,8 +98,8 @@ class LightKiosk:
     def wait_heard(self):
         """Until the broker has this kiosk's reports."""
         self.wait()
-        self.link.wait_connected(30)
-        self.link.publish(TOPICS.kiosk(self.device, "doctor"), b"").result(30)
+        self.client.wait_connected(30)
+        self.client.publish(TOPICS.kiosk(self.device, "doctor"), b"").result(30)
 
     def wait_ignored(self):
         return wait_for(lambda: self.reports and self.reports[-1] and self.reports[-1].ignored)[0]
@@ -111,14 +111,14 @@ class LightKiosk:
 
 
 class _Tapped:
-    """The kiosk's link, which also notes each report."""
+    """The kiosk's MQTT client, which also notes each report."""
 
     def __init__(self, kiosk):
-        self._kiosk, self._link = kiosk, kiosk.link
-        self.subscribe, self.unsubscribe = self._link.subscribe, self._link.unsubscribe
+        self._kiosk, self._client = kiosk, kiosk.client
+        self.subscribe, self.unsubscribe = self._client.subscribe, self._client.unsubscribe
 
     def publish_retained(self, topic, payload):
-        self._link.publish_retained(topic, payload)
+        self._client.publish_retained(topic, payload)
         self._kiosk.reports.append(ModelStatus.model_validate_json(payload))
 
 
@@ -127,7 +127,7 @@ class Sender:
 
     def __init__(self, folder, client, name="operator"):
         self.private, self.public = generate_key(folder / name)
-        self.key, self.client, self.sequence = Signer(self.private).key, client, 0
+        self.key, self.client, self.sequence = Signer(self.private, print).key, client, 0
 
     def signed(self, model, topic=GROUP, **fields):
         self.sequence = fields.pop("sequence", self.sequence + 1)

@@ -94,7 +94,7 @@ def test_newer_record_is_refused_by_name(tmp_path, broker):
     kiosk = LightKiosk(tmp_path, broker)
     kiosk.models.mkdir(parents=True)
     (kiosk.models / "record.json").write_text('{"schema": 2, "models": "anything"}')
-    with pytest.raises(SettingsError, match=r"record.json: Record format 2 is newer"):
+    with pytest.raises(SettingsError, match=r"record.json: UpdateRecord format 2 is newer"):
         kiosk.start()
 
 

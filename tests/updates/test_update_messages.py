@@ -19,7 +19,7 @@ from support.fleet import GROUP
 KEY = Ed25519PrivateKey.from_private_bytes(bytes(32))
 KEYS = keyring([KEY.public_key()])
 
-sequences = st.integers(1, messages.LAST_SEQUENCE)
+sequences = st.integers(1, messages.MAX_SEQUENCE)
 releases = st.builds(Release.of, st.binary(min_size=1, max_size=8), sequences)
 deployments = st.builds(
     Deployment,
@@ -98,7 +98,7 @@ def test_last_proven_model_is_never_pruned(proofs):
 
 
 def test_largest_deployment_fits_in_a_message():
-    model, last = "f" * 64, messages.LAST_SEQUENCE
+    model, last = "f" * 64, messages.MAX_SEQUENCE
     release = Release(id=model, size=MODEL_BYTES, chunks=[model] * messages.MAX_CHUNKS, push=last)
     largest = Deployment(
         topic="x" * 500,

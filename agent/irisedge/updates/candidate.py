@@ -1,4 +1,4 @@
-"""One model on its way in: size, download, trial, load. No step blocks, so any can be called off."""
+"""Installing one model: size check, download, trial, load. No step blocks, so any can be cancelled."""
 
 from collections.abc import Callable
 from typing import Literal

@@ -12,11 +12,11 @@ from typing import NamedTuple, Self
 from irisedge.delivery.messages import Payload
 from irisedge.updates.keys import Keyring
 from irisedge.updates.messages import Cause, Ignored, Release, SignedDeployment, UpdateError, digest
-from irisedge.updates.signing import Verified, verify
+from irisedge.updates.signing import VerifiedDeployment, verify
 
 
-class Accepted(Payload):
-    """What is kept on disk for one topic."""
+class AcceptedDeployment(Payload):
+    """The latest deployment on one topic, as it is stored."""
 
     latest: SignedDeployment
     # By key, so that ceasing to trust a stolen key also forgets how high it drove the sequence.
@@ -24,6 +24,8 @@ class Accepted(Payload):
 
 
 class TargetModel(NamedTuple):
+    """The model that the deployments assign to this kiosk."""
+
     model: Release | None  # None: keep what runs, unless it is withdrawn
     withdrawn: frozenset[str]
     pinned: bool
@@ -31,13 +33,15 @@ class TargetModel(NamedTuple):
 
 @dataclass(frozen=True)
 class DesiredState:
+    """The deployments that a kiosk has accepted or ignored, by topic."""
+
     keys: Keyring
-    accepted: Mapping[str, Accepted] = field(default_factory=dict)
-    verified: Mapping[str, Verified] = field(default_factory=dict)
+    accepted: Mapping[str, AcceptedDeployment] = field(default_factory=dict)
+    verified: Mapping[str, VerifiedDeployment] = field(default_factory=dict)
     ignored: Mapping[str, Ignored] = field(default_factory=dict)
 
     @classmethod
-    def restore(cls, keys: Keyring, accepted: Mapping[str, Accepted]) -> Self:
+    def restore(cls, keys: Keyring, accepted: Mapping[str, AcceptedDeployment]) -> Self:
         """Verifies again, since a key may have lost its trust."""
         verified = {}
         for topic, kept in accepted.items():
@@ -48,7 +52,7 @@ class DesiredState:
     def after(self, topic: str, payload: bytes) -> Self:
         others = {other: why for other, why in self.ignored.items() if other != topic}
         try:
-            taken = self._take(topic, verify(payload, topic, self.keys)) if payload else self
+            taken = self._accept(topic, verify(payload, topic, self.keys)) if payload else self
         except UpdateError as error:
             why = Ignored(reason=error.fault.reason, detail=error.fault.detail, message=digest(payload))
             return replace(self, ignored={**others, topic: why})
@@ -57,7 +61,7 @@ class DesiredState:
     def sequence(self, topic: str) -> int:
         return max((number for key, number in self._sequences(topic).items() if key in self.keys), default=0)
 
-    def wish(self, device: str, device_topic: str, group_topic: str) -> TargetModel:
+    def target_model(self, device: str, device_topic: str, group_topic: str) -> TargetModel:
         withdrawn: frozenset[str] = frozenset()
         for topic in filter(self.verified.__contains__, (device_topic, group_topic)):
             deployment = self.verified[topic].deployment
@@ -66,13 +70,15 @@ class DesiredState:
                 return TargetModel(model, withdrawn - {model.id}, pinned=topic == device_topic)
         return TargetModel(None, withdrawn, pinned=False)
 
-    def _take(self, topic: str, offer: Verified) -> Self:
+    def _accept(self, topic: str, offer: VerifiedDeployment) -> Self:
         if offer == self.verified.get(topic):  # a retained message comes again at each connect
             return self
         offered, highest = offer.deployment.sequence, self.sequence(topic)
         if offered <= highest:
             raise UpdateError(Cause.REPLAYED, f"sequence {offered} is not above {highest}")
-        kept = Accepted(latest=offer.signed, sequences={**self._sequences(topic), offer.signed.key: offered})
+        kept = AcceptedDeployment(
+            latest=offer.signed, sequences={**self._sequences(topic), offer.signed.key: offered}
+        )
         return replace(
             self, accepted={**self.accepted, topic: kept}, verified={**self.verified, topic: offer}
         )

@@ -30,7 +30,7 @@ class Download:
         )
         self._part = path.with_suffix(".part")
         self._arrived: deque[Message] = deque(maxlen=1)
-        self._awaited: str | None = None
+        self._subscribed: str | None = None
         self._done = self._resume()
 
     @property
@@ -39,23 +39,23 @@ class Download:
 
     def advance(self) -> bool:
         """True once the whole file is at its path."""
-        if self._arrived and (message := self._arrived.pop()).topic == self._awaited and message.payload:
+        if self._arrived and (message := self._arrived.pop()).topic == self._subscribed and message.payload:
             self._append(message.payload)
         if self._done == len(self._release.chunks):
             self.close()
             self._finish()
             return True
         topic = self._topics.chunk(self._release.id, self._done)
-        if topic != self._awaited:
+        if topic != self._subscribed:
             self.close()
-            self._awaited = topic
+            self._subscribed = topic
             self._client.subscribe(topic, self._receive)
         return False
 
     def close(self) -> None:
-        if self._awaited:
-            self._client.unsubscribe(self._awaited)
-            self._awaited = None
+        if self._subscribed:
+            self._client.unsubscribe(self._subscribed)
+            self._subscribed = None
 
     def _receive(self, message: Message) -> None:
         self._arrived.append(message)

@@ -16,13 +16,13 @@ MAX_CANARIES = 50
 MAX_WITHDRAWN = 16
 MAX_EARLIER = 2
 MAX_CHUNKS = math.ceil(MODEL_BYTES / MODEL_CHUNK_BYTES)
-LAST_SEQUENCE = 2**53 - 1  # exact in every JSON parser
+MAX_SEQUENCE = 2**53 - 1  # exact in every JSON parser
 RANKS = 2**48
-DETAIL_LENGTH = 300
+MAX_DETAIL_LENGTH = 300
 
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Name = Annotated[str, Field(pattern=f"^{NAME.pattern}$")]
-SequenceNumber = Annotated[int, Field(ge=0, le=LAST_SEQUENCE)]
+SequenceNumber = Annotated[int, Field(ge=0, le=MAX_SEQUENCE)]
 
 
 def digest(data: bytes) -> str:
@@ -34,7 +34,7 @@ def split_chunks(data: bytes) -> list[bytes]:
 
 
 def rank(device: str, model: str) -> int:
-    """A kiosk's place in the queue for a model. It differs by model, so that no kiosk is always first."""
+    """A kiosk's position in the rollout order. It differs by model, so that no kiosk is always first."""
     return int(digest(f"{model}/{device}".encode()), 16) % RANKS
 
 
@@ -125,7 +125,7 @@ class Cause(StrEnum):
 
 class Fault(Payload):
     reason: Cause
-    detail: str = Field(max_length=DETAIL_LENGTH)
+    detail: str = Field(max_length=MAX_DETAIL_LENGTH)
 
     def __str__(self) -> str:
         return f"{self.reason}: {self.detail}"
@@ -136,8 +136,10 @@ class Ignored(Fault):
 
 
 class UpdateError(Exception):
+    """A deployment or a model was refused. `fault` is what the kiosk reports."""
+
     def __init__(self, reason: Cause, detail: str) -> None:
-        self.fault = Fault(reason=reason, detail=detail[:DETAIL_LENGTH])
+        self.fault = Fault(reason=reason, detail=detail[:MAX_DETAIL_LENGTH])
         super().__init__(str(self.fault))
 
 

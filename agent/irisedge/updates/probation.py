@@ -1,4 +1,4 @@
-"""Judging a new model by how the agent fares with it.
+"""Probation: a new model is rolled back if it raises errors or crashes the agent.
 
 Each run on probation leaves an empty file, which a clean exit removes; so the files count the crashes, and
 need no free block. They are named for the host's boot, so that a power cut is not held against a model.
@@ -50,8 +50,8 @@ class Probation:
             self._marker.unlink()
 
 
-def forget_crashes(folder: Path, current: Probation | None) -> None:
-    """Of every other model and boot."""
+def remove_stale_markers(folder: Path, current: Probation | None) -> None:
+    """Remove the crash markers of every other model and boot."""
     with contextlib.suppress(OSError):
         for marker in folder.glob("*.run"):
             if not (current and marker.name.startswith(current.prefix)):

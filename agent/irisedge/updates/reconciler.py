@@ -1,4 +1,4 @@
-"""Moves a kiosk one step towards its desired state. It looks only at how things stand, never at history."""
+"""Moves a kiosk one step towards its desired state. Each step depends on the current state alone."""
 
 import time
 from collections.abc import Callable
@@ -21,39 +21,39 @@ class Reconciler:
     def __init__(
         self, store: Store, settings: Settings, client: MqttClient, wake: Callable[[], None]
     ) -> None:
-        self.selection = ModelSelector(store, settings)
+        self.selector = ModelSelector(store, settings)
         self._store, self._settings, self._client, self._wake = store, settings, client, wake
         self._candidate: Candidate | None = None
-        self._setback: tuple[Release, Fault, float] | None = None  # of this host; until when to wait
+        self._host_fault: tuple[Release, Fault, float] | None = None  # and when to retry
 
     @property
     def timeout_s(self) -> float:
         return TRIAL_POLL_S if self._candidate and self._candidate.step == "checking" else RETRY_S
 
-    def step(self, wish: TargetModel) -> None:
-        wanted = wish.model
+    def step(self, target: TargetModel) -> None:
+        wanted = target.model
         if self._candidate and self._candidate.release != wanted:
             self.close()
-        if self._setback and (self._setback[0] != wanted or self._setback[2] <= time.monotonic()):
-            self._setback = None
-        if wanted and (held := self._store.record.holding(wanted.id)):
-            self.selection.return_to(held, wanted)
-        self.selection.withdraw(wish.withdrawn)
-        self.selection.judge_probation()
-        if wanted and not (self._store.record.holding(wanted.id) or self._refusal(wanted)):
-            self._bring_in(wanted)
-        self._store.prune(arriving=self._candidate.release.id if self._candidate else None)
+        if self._host_fault and (self._host_fault[0] != wanted or self._host_fault[2] <= time.monotonic()):
+            self._host_fault = None
+        if wanted and (entry := self._store.record.installed(wanted.id)):
+            self.selector.return_to(entry, wanted)
+        self.selector.withdraw(target.withdrawn)
+        self.selector.check_probation()
+        if wanted and not (self._store.record.installed(wanted.id) or self._refusal(wanted)):
+            self._install(wanted)
+        self._store.prune(downloading=self._candidate.release.id if self._candidate else None)
 
-    def standing(self, wanted: Release | None) -> tuple[Step | None, float | None, Fault | None]:
+    def progress(self, wanted: Release | None) -> tuple[Step | None, float | None, Fault | None]:
         """The step, the progress and the fault of an update that has not reached its end."""
         if wanted and (fault := self._refusal(wanted)):
             return "rolled_back" if fault.reason in AFTER_ACTIVATION else "refused", None, fault
         if not self._candidate:
-            return None, None, self.selection.corruption
+            return None, None, self.selector.corruption
         download = self._candidate.download
         if download.fault:
             return "refused", download.progress, download.fault
-        return self._candidate.step, download.progress, self.selection.corruption
+        return self._candidate.step, download.progress, self.selector.corruption
 
     def close(self) -> None:
         if self._candidate:
@@ -61,18 +61,18 @@ class Reconciler:
             self._candidate = None
 
     def _refusal(self, wanted: Release) -> Fault | None:
-        return self._setback[1] if self._setback else self._store.record.rejection(wanted)
+        return self._host_fault[1] if self._host_fault else self._store.record.rejection(wanted)
 
-    def _bring_in(self, wanted: Release) -> None:
+    def _install(self, wanted: Release) -> None:
         try:
             if not self._candidate:
                 self._candidate = Candidate(wanted, self._store, self._settings, self._client, self._wake)
             if not (predictor := self._candidate.advance()):
                 return
-            self.selection.activate(wanted, predictor)
+            self.selector.activate(wanted, predictor)
         except UpdateError as error:
-            self._store.note(self._store.record.rejecting(wanted, error.fault))
+            self._store.commit_or_defer(self._store.record.rejecting(wanted, error.fault))
         except OSError as error:
             fault = UpdateError(Cause.STORAGE, describe(error)).fault
-            self._setback = (wanted, fault, time.monotonic() + RETRY_S)
+            self._host_fault = (wanted, fault, time.monotonic() + RETRY_S)
         self.close()

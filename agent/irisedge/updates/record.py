@@ -4,11 +4,11 @@ from collections.abc import Container
 from typing import Self
 
 from irisedge.delivery.messages import Payload, Versioned
-from irisedge.updates.desired import Accepted
+from irisedge.updates.desired import AcceptedDeployment
 from irisedge.updates.messages import Digest, Fault, Release
 
-MODELS_HELD = 3
-REJECTIONS_KEPT = 16
+MAX_INSTALLED = 3
+MAX_REJECTIONS = 16
 
 
 class InstalledModel(Payload):
@@ -28,7 +28,7 @@ class Rejection(Payload):
 class UpdateRecord(Versioned):
     models: tuple[InstalledModel, ...] = ()  # the active one, then those to fall back on
     rejections: tuple[Rejection, ...] = ()
-    accepted: dict[str, Accepted] = {}  # noqa: RUF012  pydantic copies it
+    accepted: dict[str, AcceptedDeployment] = {}  # noqa: RUF012  pydantic copies it
 
     @property
     def active(self) -> InstalledModel | None:
@@ -38,8 +38,8 @@ class UpdateRecord(Versioned):
     def on_probation(self) -> InstalledModel | None:
         return self.active if self.active and not self.active.proven else None
 
-    def holding(self, model: str) -> InstalledModel | None:
-        return next((held for held in self.models if held.id == model), None)
+    def installed(self, model: str) -> InstalledModel | None:
+        return next((entry for entry in self.models if entry.id == model), None)
 
     def rejection(self, release: Release) -> Fault | None:
         faults = (
@@ -50,17 +50,17 @@ class UpdateRecord(Versioned):
     def activating(self, model: InstalledModel) -> Self:
         """However many pushes follow each other, the last model that passed probation stays."""
         models = (model, *self.without({model.id}).models)
-        kept = models[:MODELS_HELD]
-        proven = next((held for held in models if held.proven), None)
+        kept = models[:MAX_INSTALLED]
+        proven = next((entry for entry in models if entry.proven), None)
         if proven and proven not in kept:
             kept = (*kept[:-1], proven)
         return self.model_copy(update={"models": kept})
 
     def without(self, models: Container[str]) -> Self:
         return self.model_copy(
-            update={"models": tuple(held for held in self.models if held.id not in models)}
+            update={"models": tuple(entry for entry in self.models if entry.id not in models)}
         )
 
     def rejecting(self, model: InstalledModel | Release, fault: Fault) -> Self:
         rejections = (Rejection(id=model.id, push=model.push, fault=fault), *self.rejections)
-        return self.without({model.id}).model_copy(update={"rejections": rejections[:REJECTIONS_KEPT]})
+        return self.without({model.id}).model_copy(update={"rejections": rejections[:MAX_REJECTIONS]})

@@ -7,7 +7,7 @@ from irisedge.core.errors import IrisEdgeError, SettingsError
 from irisedge.model.predictor import Predictor
 from irisedge.settings import Settings
 from irisedge.updates.messages import Fault, Release, UpdateError
-from irisedge.updates.probation import Probation, forget_crashes
+from irisedge.updates.probation import Probation, remove_stale_markers
 from irisedge.updates.record import InstalledModel
 from irisedge.updates.store import Store
 
@@ -25,7 +25,7 @@ class ModelSelector:
             configured = Predictor.load(settings.model) if settings.model else None
         except IrisEdgeError as error:
             raise SettingsError(str(error)) from None
-        self.predictor = self._load_held() or configured
+        self.predictor = self._load_installed() or configured
 
     def activate(self, release: Release, predictor: Predictor) -> None:
         """Raises `OSError`, and changes nothing, if a restart would not remember it."""
@@ -33,47 +33,49 @@ class ModelSelector:
         self.predictor, self.corruption = predictor, None
         self._begin_probation()
 
-    def return_to(self, held: InstalledModel, release: Release) -> None:
-        """A model that is held needs no download, no trial and no room on the disk."""
+    def return_to(self, entry: InstalledModel, release: Release) -> None:
+        """An installed model needs no download, no trial and no room on the disk."""
         record = self._store.record
-        self._store.note(record.activating(held.model_copy(update={"push": release.push})))
-        if held != record.active:
+        self._store.commit_or_defer(record.activating(entry.model_copy(update={"push": release.push})))
+        if entry != record.active:
             self._reload()
 
     def withdraw(self, models: Container[str]) -> None:
         before = self._store.record.active
-        self._store.note(self._store.record.without(models))
+        self._store.commit_or_defer(self._store.record.without(models))
         if self._store.record.active != before:
             self._reload()
 
-    def judge_probation(self) -> None:
-        held = self._store.record.on_probation
-        if not (held and self.probation):
+    def check_probation(self) -> None:
+        entry = self._store.record.on_probation
+        if not (entry and self.probation):
             return
         if self.probation.fault:
-            self._reject(held, self.probation.fault)
+            self._reject(entry, self.probation.fault)
             self._reload()
         elif self.probation.passed:
-            self._store.note(self._store.record.activating(held.model_copy(update={"proven": True})))
+            self._store.commit_or_defer(
+                self._store.record.activating(entry.model_copy(update={"proven": True}))
+            )
             self._begin_probation()
 
     def _reload(self) -> None:
-        self.predictor = self._load_held() or self._load_configured()
+        self.predictor = self._load_installed() or self._load_configured()
 
-    def _load_held(self) -> Predictor | None:
+    def _load_installed(self) -> Predictor | None:
         while True:
             self._begin_probation()  # first, because loading may be what crashes
-            if not (held := self._store.record.active):
+            if not (entry := self._store.record.active):
                 return None
             if self.probation and self.probation.fault:
-                self._reject(held, self.probation.fault)
+                self._reject(entry, self.probation.fault)
                 continue
             try:
-                return self._store.load(held.id)
+                return self._store.load(entry.id)
             except UpdateError as error:  # not the model's fault, so it may be fetched again
-                log.warning("left model %.12s: %s", held.id, error)
+                log.warning("left model %.12s: %s", entry.id, error)
                 self.corruption = error.fault
-                self._store.note(self._store.record.without({held.id}))
+                self._store.commit_or_defer(self._store.record.without({entry.id}))
 
     def _load_configured(self) -> Predictor | None:
         try:
@@ -82,14 +84,14 @@ class ModelSelector:
             log.warning("%s", error)
             return None
 
-    def _reject(self, held: InstalledModel, fault: Fault) -> None:
-        log.warning("left model %.12s: %s", held.id, fault)
-        self._store.note(self._store.record.rejecting(held, fault))
+    def _reject(self, entry: InstalledModel, fault: Fault) -> None:
+        log.warning("left model %.12s: %s", entry.id, fault)
+        self._store.commit_or_defer(self._store.record.rejecting(entry, fault))
 
     def _begin_probation(self) -> None:
         if self.probation:
             self.probation.exit_cleanly()
-        held = self._store.record.on_probation
-        self.probation = Probation(self._store.folder, held) if held else None
+        entry = self._store.record.on_probation
+        self.probation = Probation(self._store.folder, entry) if entry else None
         if self._store.is_saved:  # else a restart needs the count, to reach the same verdict
-            forget_crashes(self._store.folder, self.probation)
+            remove_stale_markers(self._store.folder, self.probation)

@@ -21,7 +21,7 @@ CONTEXT = b"irisedge deployment\n"
 Document = TypeVar("Document", bound=Versioned)
 
 
-class Verified(NamedTuple):
+class VerifiedDeployment(NamedTuple):
     deployment: Deployment
     signed: SignedDeployment
 
@@ -33,7 +33,7 @@ def sign(deployment: Deployment, key: Ed25519PrivateKey) -> SignedDeployment:
     )
 
 
-def verify(payload: bytes, topic: str, keys: Keyring) -> Verified:
+def verify(payload: bytes, topic: str, keys: Keyring) -> VerifiedDeployment:
     """Raises `UpdateError` unless a trusted key signed `payload` for this very topic."""
     signed = parse(SignedDeployment, payload)
     if signed.key not in keys:
@@ -47,7 +47,7 @@ def verify(payload: bytes, topic: str, keys: Keyring) -> Verified:
     deployment = parse(Deployment, text)
     if deployment.topic != topic:
         raise UpdateError(Cause.WRONG_TARGET, f"signed for {deployment.topic}")
-    return Verified(deployment, signed)
+    return VerifiedDeployment(deployment, signed)
 
 
 def parse(kind: type[Document], payload: bytes, limit: int = MESSAGE_BYTES) -> Document:

@@ -29,7 +29,7 @@ class Store:
         self.folder = folder
         copies = [_read_record(folder / name) for name in COPIES]
         self.record = self._saved = copies[0] or copies[1] or UpdateRecord()
-        self._needs_mending = copies[0] != copies[1]
+        self._needs_repair = copies[0] != copies[1]
         self._warn = ThrottledWarning(log)
 
     @property
@@ -53,15 +53,15 @@ class Store:
 
     def commit(self, record: UpdateRecord) -> None:
         """Takes effect only if it can be written."""
-        if record != self._saved or self._needs_mending:
+        if record != self._saved or self._needs_repair:
             self.folder.mkdir(parents=True, exist_ok=True)
             write_atomically(self.folder / COPIES[0], record.encode())
             with contextlib.suppress(OSError):
                 write_atomically(self.folder / COPIES[1], record.encode())
         self.record = self._saved = record
-        self._needs_mending = False
+        self._needs_repair = False
 
-    def note(self, record: UpdateRecord) -> None:
+    def commit_or_defer(self, record: UpdateRecord) -> None:
         """Takes effect even on a full disk, and is written by the next call that finds room."""
         try:
             self.commit(record)
@@ -69,8 +69,8 @@ class Store:
             self.record = record
             self._warn(f"cannot save the state of updates: {describe(error)}")
 
-    def prune(self, arriving: str | None) -> None:
-        needed = {arriving, *(held.id for held in (*self.record.models, *self._saved.models))}
+    def prune(self, downloading: str | None) -> None:
+        needed = {downloading, *(entry.id for entry in (*self.record.models, *self._saved.models))}
         with contextlib.suppress(OSError):
             for path in self.folder.iterdir():
                 if path.suffix in (".onnx", ".part", ".tmp") and path.stem not in needed:

@@ -35,11 +35,11 @@ class Trial:
             return False
         if status in (None, -signal.SIGALRM):
             raise UpdateError(Cause.TIMED_OUT, f"its check did not end in {self._timeout_s:g} s")
-        verdict = self._child.communicate()[0]
-        if status == 0 and verdict == PASSED:
+        outcome = self._child.communicate()[0]
+        if status == 0 and outcome == PASSED:
             return True
         try:
-            fault = Fault.model_validate_json(verdict)
+            fault = Fault.model_validate_json(outcome)
         except ValidationError:
             ending = signal.strsignal(-status) if status and status < 0 else f"exit status {status}"
             raise UpdateError(Cause.CRASHED, f"its check crashed: {ending}") from None

@@ -54,7 +54,7 @@ if __name__ == "__main__":
     _limit_self(float(timeout))
     try:
         check(Path(path).read_bytes(), float(latency_limit))
-        verdict = PASSED
+        outcome = PASSED
     except UpdateError as failure:
-        verdict = failure.fault.encode()
-    os.write(sys.stdout.fileno(), verdict)
+        outcome = failure.fault.encode()
+    os.write(sys.stdout.fileno(), outcome)

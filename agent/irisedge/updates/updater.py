@@ -1,7 +1,7 @@
 """The agent's side of updates, across three threads.
 
-The network thread verifies desired state. The updater's own thread does all that is slow, and selects a
-model. The working thread only ever takes up that selection, and only between visits.
+The network thread verifies deployments. The updater's thread downloads, checks and selects a model.
+The worker thread switches to the selected model, only between visits.
 """
 
 import logging
@@ -46,8 +46,8 @@ class Updater:
         self._store = Store(settings.state_dir / "models")
         self._desired = DesiredState.restore(keys, self._store.record.accepted)
         self._reconciler = Reconciler(self._store, settings, client, self._woken.set)
-        self._selection = self._reconciler.selection
-        self.predictor: Predictor | None = self._selection.predictor
+        self._selector = self._reconciler.selector
+        self.predictor: Predictor | None = self._selector.predictor
 
     def __enter__(self) -> Self:
         # The device's first, so that a pin is known before the group's model is fetched.
@@ -61,16 +61,16 @@ class Updater:
         self._woken.set()
         self._thread.join(CLOSE_WAIT_S)
         crashed = isinstance(failure, Exception) and not isinstance(failure, IrisEdgeError | OSError)
-        if (probation := self._selection.probation) and not crashed:
+        if (probation := self._selector.probation) and not crashed:
             probation.exit_cleanly()
 
     def between_visits(self) -> None:
-        if self.predictor is not (selected := self._selection.predictor):
+        if self.predictor is not (selected := self._selector.predictor):
             self.predictor = selected
             self._woken.set()
 
     def record_visit(self, failed: bool) -> None:
-        if self._selection.probation and self.predictor:
+        if self._selector.probation and self.predictor:
             self._visits.append((self.predictor.id, failed))
             self._woken.set()
 
@@ -84,7 +84,7 @@ class Updater:
         while not self._closing.is_set():
             try:
                 self._step(self._desired)
-            except Exception as error:  # a kiosk that stopped taking updates could not be sent the cure
+            except Exception as error:  # this thread must survive, or no fix could be deployed
                 self._warn(f"updates: {type(error).__name__}: {error}")
                 self._reconciler.close()
             self._woken.wait(self._reconciler.timeout_s)
@@ -92,35 +92,35 @@ class Updater:
         self._reconciler.close()
 
     def _step(self, desired: DesiredState) -> None:
-        self._store.note(self._store.record.model_copy(update={"accepted": desired.accepted}))
+        self._store.commit_or_defer(self._store.record.model_copy(update={"accepted": desired.accepted}))
         while self._visits:
             model, failed = self._visits.popleft()
-            if (probation := self._selection.probation) and probation.model == model:
+            if (probation := self._selector.probation) and probation.model == model:
                 probation.count_visit(failed)
-        wish = desired.wish(self._device, self._device_topic, self._group_topic)
-        self._reconciler.step(wish)
-        if (status := self._status(desired, wish)) != self._reported:
+        target = desired.target_model(self._device, self._device_topic, self._group_topic)
+        self._reconciler.step(target)
+        if (status := self._status(desired, target)) != self._reported:
             self._report(status)
             return_freed_memory()  # a model that was swapped out or refused has just been dropped
 
-    def _status(self, desired: DesiredState, wish: TargetModel) -> ModelStatus:
+    def _status(self, desired: DesiredState, target: TargetModel) -> ModelStatus:
         serving = self.predictor
-        step, progress, fault = self._reconciler.standing(wish.model)
-        at_rest: Step = "active" if serving else "waiting_for_model"
-        probation = self._selection.probation
-        if serving is not self._selection.predictor:
+        step, progress, fault = self._reconciler.progress(target.model)
+        idle_step: Step = "active" if serving else "waiting_for_model"
+        probation = self._selector.probation
+        if serving is not self._selector.predictor:
             step = "ready"
         return ModelStatus(
             active=serving.id if serving else None,
             name=serving.card.name if serving else None,
-            state=step or at_rest,
+            state=step or idle_step,
             probation=bool(serving and probation and probation.model == serving.id),
-            wanted=wish.model.id if wish.model else None,
+            wanted=target.model.id if target.model else None,
             progress=progress and round(progress, 1),  # in tenths, or each chunk would be a message
             fault=fault,
             ignored=tuple(desired.ignored.values()),
             group=self._group,
-            pinned=wish.pinned,
+            pinned=target.pinned,
             group_sequence=desired.sequence(self._group_topic),
             device_sequence=desired.sequence(self._device_topic),
         )

@@ -54,7 +54,7 @@ def push(
     canaries = list(dict.fromkeys(checked("--canary", name) for name in canary or ()))
     if len(canaries) > MAX_CANARIES:
         raise IrisEdgeError(f"--canary: at most {MAX_CANARIES} can be named")
-    policy = actions.Policy(percentages(waves), canaries, max_failures, soak, timeout)
+    policy = actions.RolloutPolicy(percentages(waves), canaries, max_failures, soak, timeout)
     data = model_bytes(model)
     try:
         Predictor.from_bytes(data)  # running it is left to the kiosks, on their own CPUs
@@ -64,7 +64,7 @@ def push(
         try:
             print(actions.push(publisher, data, policy))
         except KeyboardInterrupt:
-            if publisher.issued:
+            if publisher.published:
                 print_stderr("interrupted; run it again to go on, or `irisedge fleet rollback` to undo it")
             raise
 
@@ -104,9 +104,9 @@ def status(
     as_json: AsJson = False,
 ) -> None:
     """Show each kiosk's state, model and camera."""
-    from irisedge_deploy.status import row, survey, table
+    from irisedge_deploy.status import read_kiosks, row, table
 
-    rows = [fields for fields in map(row, survey(settings)) if group in (None, fields["group"])]
+    rows = [fields for fields in map(row, read_kiosks(settings)) if group in (None, fields["group"])]
     if not rows:
         print_stderr(f"no kiosk{f' of group {group}' if group else ''} has reported under {settings.prefix}/")
     elif as_json:
@@ -132,6 +132,6 @@ def _publisher(
         target = Target("device", checked("--device", device))
     else:
         raise IrisEdgeError("give either --group or --device; kiosks that name no group are in `default`")
-    signer = Signer(key)
-    with connect(settings) as link:
-        yield Publisher(link, FleetTopics(settings.prefix), target, signer, trusted or [])
+    signer = Signer(key, print_stderr)
+    with connect(settings) as client:
+        yield Publisher(client, FleetTopics(settings.prefix), target, signer, trusted or [])

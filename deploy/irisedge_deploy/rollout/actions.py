@@ -4,63 +4,64 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from irisedge.cli.console import print_stderr
 from irisedge.core.errors import IrisEdgeError
 from irisedge.updates.messages import Deployment, Release
 from irisedge_deploy.rollout import plans
-from irisedge_deploy.rollout.follower import POLL_S, RolloutMonitor
+from irisedge_deploy.rollout.monitor import POLL_S, RolloutMonitor
+from irisedge_deploy.rollout.progress import RolloutProgress
 from irisedge_deploy.rollout.publisher import Publisher
-from irisedge_deploy.rollout.tally import RolloutProgress
 
 RECONNECT_S = 10  # the longest that a kiosk waits before it tries a restarted broker again
 REVERT_WAIT_S = 30
 
 
 @dataclass(frozen=True)
-class Policy:
+class RolloutPolicy:
     waves: Sequence[float]  # percentages, ending with 100
     canaries: Sequence[str]
     max_failures: float  # a percentage of the kiosks reached
     soak_s: float
     timeout_s: float
 
-    def halts(self, tally: RolloutProgress) -> bool:
-        return 100 * len(tally.failed) > self.max_failures * tally.size
+    def halts(self, progress: RolloutProgress) -> bool:
+        return 100 * len(progress.failed) > self.max_failures * progress.size
 
-    def ends_wave(self, tally: RolloutProgress) -> bool:
-        return self.halts(tally) or (tally.size > 0 and not tally.pending)
+    def ends_wave(self, progress: RolloutProgress) -> bool:
+        return self.halts(progress) or (progress.size > 0 and not progress.pending)
 
 
-def push(publisher: Publisher, model: bytes, policy: Policy) -> str:
+def push(publisher: Publisher, model: bytes, policy: RolloutPolicy) -> str:
     online = _await_online(publisher, min(RECONNECT_S, policy.timeout_s))
     if absent := [device for device in policy.canaries if device not in online]:
         raise IrisEdgeError(f"--canary {absent[0]}: not online and following {publisher.target}")
     release = Release.of(model, push=publisher.next_sequence())
-    deployment = plans.begun(publisher.current(), release)
-    print_stderr(
+    deployment = plans.start_push(publisher.current(), release)
+    publisher.report(
         f"pushing {release.id:.12} ({release.size:,} bytes) to {publisher.target}: {len(online)} online"
     )
     publisher.upload(model)
-    follower = RolloutMonitor(publisher)
+    monitor = RolloutMonitor(publisher)
     if online and deployment.wave:
-        _go_in_waves(publisher, follower, deployment, policy)
-    return _conclude(publisher, follower, plans.finished(deployment), policy.timeout_s)
+        _run_waves(publisher, monitor, deployment, policy)
+    return _finish(publisher, monitor, plans.finish_push(deployment), policy.timeout_s)
 
 
 def rollback(publisher: Publisher, timeout_s: float) -> str:
     current = publisher.current()
     if not current.earlier:
         raise IrisEdgeError(f"{publisher.target}: no push to undo is known; push the model that you want")
-    return _conclude(publisher, RolloutMonitor(publisher), plans.undone(current), timeout_s)
+    return _finish(publisher, RolloutMonitor(publisher), plans.undo_push(current), timeout_s)
 
 
 def unpin(publisher: Publisher, timeout_s: float) -> str:
     """Signed even if the broker shows no pin: the kiosk remembers one that a wipe has removed."""
-    return _conclude(publisher, RolloutMonitor(publisher), plans.blank(publisher.current().topic), timeout_s)
+    return _finish(
+        publisher, RolloutMonitor(publisher), plans.empty_deployment(publisher.current().topic), timeout_s
+    )
 
 
-def _go_in_waves(
-    publisher: Publisher, follower: RolloutMonitor, deployment: Deployment, policy: Policy
+def _run_waves(
+    publisher: Publisher, monitor: RolloutMonitor, deployment: Deployment, policy: RolloutPolicy
 ) -> None:
     """Returns if every wave has passed."""
     assert deployment.model and deployment.wave
@@ -69,42 +70,42 @@ def _go_in_waves(
     # A resumed push judges the kiosks that it had reached, before it reaches any more.
     resumed = [0.0] if any(wave.reaches(device, model) for device in _online(publisher)) else []
     for percent in (*resumed, *policy.waves):
-        wider = plans.widened(wave, model, _online(publisher), percent, policy.canaries)
+        wider = plans.widen_wave(wave, model, _online(publisher), percent, policy.canaries)
         if number and wider == wave:
             continue
         if number and policy.soak_s:
-            follower.soak(policy.soak_s, policy.halts)
-            _judge(publisher, follower, policy, number)
+            monitor.soak(policy.soak_s, policy.halts)
+            _check_wave(publisher, monitor, policy, number)
         wave, number = wider, number + 1
-        publisher.issue(deployment.model_copy(update={"wave": wave}))
-        _judge(publisher, follower, policy, number)
+        publisher.publish(deployment.model_copy(update={"wave": wave}))
+        _check_wave(publisher, monitor, policy, number)
 
 
-def _judge(publisher: Publisher, follower: RolloutMonitor, policy: Policy, number: int) -> None:
-    tally = follower.follow(f"wave {number}", policy.timeout_s, policy.ends_wave)
-    if tally.done and not policy.halts(tally):
+def _check_wave(publisher: Publisher, monitor: RolloutMonitor, policy: RolloutPolicy, number: int) -> None:
+    progress = monitor.wait(f"wave {number}", policy.timeout_s, policy.ends_wave)
+    if progress.done and not policy.halts(progress):
         return
-    for line in tally.faults():
-        print_stderr(line)
-    assert publisher.issued
-    publisher.issue(plans.undone(publisher.issued))
-    follower.start_afresh()
-    follower.follow("reverting", min(REVERT_WAIT_S, policy.timeout_s), lambda now: not now.pending)
+    for line in progress.faults():
+        publisher.report(line)
+    assert publisher.published
+    publisher.publish(plans.undo_push(publisher.published))
+    monitor.reset()
+    monitor.wait("reverting", min(REVERT_WAIT_S, policy.timeout_s), lambda now: not now.pending)
     publisher.clear_unused()
     cause = (
-        f"{len(tally.failed)} of {tally.size} kiosks failed" if tally.failed else "no kiosk took the model"
+        f"{len(progress.failed)} of {progress.size} kiosks failed"
+        if progress.failed
+        else "no kiosk took the model"
     )
     raise IrisEdgeError(f"halted in wave {number}, and reverted {publisher.target}: {cause}")
 
 
-def _conclude(
-    publisher: Publisher, follower: RolloutMonitor, deployment: Deployment, timeout_s: float
-) -> str:
-    publisher.issue(deployment)
-    tally = follower.follow("all", timeout_s, lambda now: not now.pending)
+def _finish(publisher: Publisher, monitor: RolloutMonitor, deployment: Deployment, timeout_s: float) -> str:
+    publisher.publish(deployment)
+    progress = monitor.wait("all", timeout_s, lambda now: not now.pending)
     publisher.clear_unused()
-    for line in tally.faults():
-        print_stderr(line)
+    for line in progress.faults():
+        publisher.report(line)
     online, members = set(_online(publisher)), publisher.members()
     aim = f"model {deployment.model.id}" if deployment.model else "no pushed model of its own"
     state = f"{publisher.target} is set to {aim}"
@@ -112,14 +113,14 @@ def _conclude(
         raise IrisEdgeError(
             f"{state}, but no kiosk that follows it is online; each takes that as it connects"
         )
-    if behind := online & tally.failed.keys():
+    if behind := online & progress.failed.keys():
         raise IrisEdgeError(f"{state}, but {len(behind)} of {len(online)} online kiosks did not follow")
-    pinned = sum(map(publisher.target.is_overridden, members))
-    return f"{state}: {len(tally.done)} done, {len(members) - pinned - len(online)} away, {pinned} pinned"
+    pinned = sum(map(publisher.target.is_pinned, members))
+    return f"{state}: {len(progress.done)} done, {len(members) - pinned - len(online)} away, {pinned} pinned"
 
 
 def _online(publisher: Publisher) -> list[str]:
-    return [kiosk.device for kiosk in publisher.followers() if kiosk.online]
+    return [kiosk.device for kiosk in publisher.targets() if kiosk.online]
 
 
 def _await_online(publisher: Publisher, wait_s: float) -> list[str]:

@@ -1,4 +1,4 @@
-"""What the broker holds under `fleet/`: desired state, and the chunks of models."""
+"""The broker's retained messages under `fleet/`: deployments and model chunks."""
 
 import re
 import secrets
@@ -20,45 +20,45 @@ from irisedge.updates.messages import (
 )
 from irisedge.updates.signing import parse, verify
 from irisedge.updates.topics import FleetTopics
-from irisedge_deploy.connection import ANSWER_S
+from irisedge_deploy.connection import BROKER_TIMEOUT_S
 
-CHUNK_S = 120  # for one message, on the slowest line
+PUBLISH_TIMEOUT_S = 120  # for one message, on the slowest line
 MODEL_ID = re.compile(rb'id\\?": ?\\?"([0-9a-f]{64})')
 
 
-class Retained:
-    def __init__(self, link: MqttClient, topics: FleetTopics, keys: Keyring) -> None:
+class RetainedState:
+    def __init__(self, client: MqttClient, topics: FleetTopics, keys: Keyring) -> None:
         self.deployments: dict[str, Deployment] = {}  # the highest that verified, by topic
         self.unverified: dict[str, Fault] = {}
         self.chunk_counts: dict[str, int] = {}
-        self._link, self._topics, self._keys = link, topics, keys
+        self._client, self._topics, self._keys = client, topics, keys
         self._mentioned: dict[str, set[str]] = {}
-        link.on_connect(self.chunk_counts.clear)
-        link.subscribe(topics.group(ANY), self._receive_state)
-        link.subscribe(topics.device(ANY), self._receive_state)
-        link.subscribe(topics.index(ANY), self._receive_index)
+        client.on_connect(self.chunk_counts.clear)
+        client.subscribe(topics.group(ANY), self._receive_state)
+        client.subscribe(topics.device(ANY), self._receive_state)
+        client.subscribe(topics.index(ANY), self._receive_index)
 
-    def catch_up(self) -> None:
-        """A broker delivers in order, so our own message comes back after all the retained ones."""
+    def sync(self) -> None:
+        """Wait for all retained messages. A broker delivers in order, so our own echo arrives after them."""
         topic, echoed = self._topics.sync(secrets.token_hex(8)), threading.Event()
-        self._link.subscribe(topic, lambda _: echoed.set())
-        deadline = time.monotonic() + 3 * ANSWER_S
+        self._client.subscribe(topic, lambda _: echoed.set())
+        deadline = time.monotonic() + 3 * BROKER_TIMEOUT_S
         try:
             while time.monotonic() < deadline:
                 self.publish(topic, b"{}", retain=False)  # again and again, since a full queue drops it
                 if echoed.wait(1):
                     return
         finally:
-            self._link.unsubscribe(topic)
+            self._client.unsubscribe(topic)
         raise Refused(
             f"{topic}: nothing came back; this account must read and write {self._topics.fleet('#')}"
         )
 
     def publish(self, topic: str, payload: bytes, retain: bool = True) -> None:
         try:
-            self._link.publish(topic, payload, retain).result(CHUNK_S)
+            self._client.publish(topic, payload, retain).result(PUBLISH_TIMEOUT_S)
         except TimeoutError:
-            raise Offline(f"{self._link.address}: no answer in {CHUNK_S} s") from None
+            raise Offline(f"{self._client.address}: no answer in {PUBLISH_TIMEOUT_S} s") from None
 
     def upload(self, model: bytes) -> None:
         """The index goes up first and comes down last, so that no chunk is ever unlisted."""
@@ -69,7 +69,7 @@ class Retained:
 
     def clear_unused(self) -> None:
         """State that does not verify may be a colleague's, so the chunks that it names are left alone."""
-        self.catch_up()
+        self.sync()
         needed = set().union(*self._mentioned.copy().values(), models_in(self.deployments.copy().values()))
         for model, count in self.chunk_counts.copy().items():
             if model not in needed:

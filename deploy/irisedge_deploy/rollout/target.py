@@ -24,7 +24,7 @@ class Target:
             return [kiosk for kiosk in kiosks if kiosk.device == self.name]
         return [kiosk for kiosk in kiosks if kiosk.model and kiosk.model.group == self.name]
 
-    def is_overridden(self, kiosk: Kiosk) -> bool:
+    def is_pinned(self, kiosk: Kiosk) -> bool:
         return self.kind == "group" and bool(kiosk.model and kiosk.model.pinned)
 
     def sequence_at(self, kiosk: Kiosk) -> int:

@@ -1,4 +1,4 @@
-"""How the kiosks that a deployment has reached are faring with it."""
+"""Which kiosks have applied a deployment, which are pending, and which have failed."""
 
 from collections import Counter
 from dataclasses import dataclass, field
