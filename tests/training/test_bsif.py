@@ -11,7 +11,7 @@ from irisedge.core.errors import IrisEdgeError
 from irisedge_training.bsif import features, filters
 from irisedge_training.bsif.codes import encode
 from irisedge_training.bsif.pooling import CodeImage, Histograms
-from irisedge_training.recipe import View
+from irisedge_training.bsif.spec import FeatureSpec
 from support.data import real_data
 
 BANKS = ["5x5_5bit", "9x9_10bit", "11x11_6bit", "17x17_12bit"]
@@ -105,12 +105,12 @@ def test_a_bad_bank_is_refused_by_name(tmp_path, variables, cause):
 @pytest.mark.parametrize(
     ("view", "width"),
     [
-        (View(bits=5), 13_376),
-        (View(region="iris-only", bits=5), 4_608),
-        (View(), 428_032),
-        (View(region="normalized", block=10, bits=5), 2 * 24 * 32),
-        (View(region="normalized-masked", features="histogram"), 1024),
-        (View(region="normalized-masked", features="code-image"), 4800),
+        (FeatureSpec(bits=5), 13_376),
+        (FeatureSpec(region="iris-only", bits=5), 4_608),
+        (FeatureSpec(), 428_032),
+        (FeatureSpec(region="normalized", block=10, bits=5), 2 * 24 * 32),
+        (FeatureSpec(region="normalized-masked", features="histogram"), 1024),
+        (FeatureSpec(region="normalized-masked", features="code-image"), 4800),
     ],
 )
 def test_features_are_as_long_as_the_papers_say(view, width):
@@ -132,5 +132,5 @@ def test_tiles_add_up_to_the_whole_matrix(block, soft, tile_values):
     coded = features.Features(views, copies=1)
     whole = coded.matrix(coded.all_rows) - coded.origin
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(features, "VALUES_A_TILE", tile_values)
+        patch.setattr(features, "VALUES_PER_TILE", tile_values)
         assert coded.gram(coded.all_rows) == pytest.approx(whole @ whole.T, abs=1e-4)

@@ -10,15 +10,16 @@ from irisedge.model.graph import SCORE, Graph, pattern
 from irisedge.model.predictor import model_bytes
 from irisedge_training.bsif.codes import NUMPY_MODES, encode
 from irisedge_training.bsif.filters import SIZES, quantize
+from irisedge_training.bsif.spec import FeatureSpec
 from irisedge_training.classifiers.linear import LinearHead
 from irisedge_training.export.code_graph import banks_in
 from irisedge_training.export.model_file import build_graph, quantization_error
-from irisedge_training.recipe import Recipe, View
+from irisedge_training.recipe import Recipe
 
 BORDERS = st.sampled_from(list(NUMPY_MODES))
 VIEWS = st.sampled_from(SIZES).flatmap(
     lambda size: st.builds(
-        View,
+        FeatureSpec,
         scale=st.floats(0.05, 0.12),
         size=st.just(size),
         bits=st.integers(5, 8 if size == 3 else 12),
@@ -61,7 +62,7 @@ def test_the_graph_sums_exactly_the_table_entries_of_the_training_codes(view):
 
 @pytest.mark.parametrize("features", ["blocks", "soft-blocks", "histogram", "code-image"])
 def test_export_passes_a_true_graph_and_fails_one_that_disagrees(features):
-    view = View(scale=0.15, size=5, bits=7, features=features, block=11)
+    view = FeatureSpec(scale=0.15, size=5, bits=7, features=features, block=11)
     model, bank, weights = exported(view)
     inputs = [pattern([view.crop], number) for number in range(12)]
     scores = np.array([features_of(view, bank, one) @ weights for one in inputs])
@@ -72,7 +73,7 @@ def test_export_passes_a_true_graph_and_fails_one_that_disagrees(features):
 
 
 @pytest.mark.parametrize(
-    "model", [onnx.load_from_string(model_bytes("starter")), exported(View(scale=0.1, bits=12))[0]]
+    "model", [onnx.load_from_string(model_bytes("starter")), exported(FeatureSpec(scale=0.1, bits=12))[0]]
 )
 def test_no_pair_of_integer_products_can_saturate_on_avx2(model):
     constants = {constant.name: numpy_helper.to_array(constant) for constant in model.graph.initializer}

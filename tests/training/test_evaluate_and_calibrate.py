@@ -4,7 +4,7 @@ import onnx
 import pytest
 
 from irisedge import IrisEdgeError, Predictor, read_image
-from irisedge_training.export.model_file import finished
+from irisedge_training.export.model_file import attach_card
 from support.models import read_rows, write_rows
 
 
@@ -61,7 +61,7 @@ def test_calibrate_repairs_a_threshold_and_limits_that_do_not_suit_the_camera(
         "calibration": card.calibration.model_copy(update={"offset": 50}),
         "limits": card.limits.model_copy(update={"min_iris_radius": 25.5}),
     }
-    model.write_bytes(finished(onnx.load(model), card.model_copy(update=unsuited)))
+    model.write_bytes(attach_card(onnx.load(model), card.model_copy(update=unsuited)))
     figures = command("calibrate", model, second, "--target-accuracy", 0.95, "--json").json
     assert figures["others"]["before calibration"]["accuracy"] < 0.5
     assert figures["accuracy"] > 0.85

@@ -3,9 +3,9 @@ from typing import get_args
 import pytest
 
 from irisedge import IrisEdgeError, Predictor
-from irisedge_training.catalogue import RECIPES, load_recipe
 from irisedge_training.classifiers import trees
 from irisedge_training.export.model_file import TOLERANCE
+from irisedge_training.named_recipes import RECIPES, load_recipe
 from irisedge_training.recipe import Classifier
 from support.data import ROOT
 from support.models import drawn_subject

@@ -6,7 +6,7 @@ from sklearn.svm import SVC
 from irisedge_training.bsif.features import Features
 from irisedge_training.bsif.pooling import CodeImage
 from irisedge_training.classifiers import kernel, linear, random_features
-from irisedge_training.classifiers.learner import Job
+from irisedge_training.classifiers.learner import FitJob
 from irisedge_training.classifiers.per_eye import PerEyeSvm
 
 FEMALE = np.arange(400) % 3 == 0
@@ -15,7 +15,7 @@ FEATURES = Features([(CodeImage((4, 8), 5, 1), CODES)], copies=1)
 X, TRAIN = FEATURES.matrix(FEATURES.all_rows), np.arange(300)
 CENTRED = X - X[TRAIN].mean(axis=0)
 STANDARD = CENTRED / np.sqrt(CENTRED[TRAIN].var(axis=0).sum())
-JOB = Job(TRAIN, {"cost": 2.0, "gamma": 0.5})
+JOB = FitJob(TRAIN, {"cost": 2.0, "gamma": 0.5})
 
 
 def scikit_learns(**settings):

@@ -7,7 +7,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from irisedge import IrisEdgeError
-from irisedge_training.catalogue import RECIPES
+from irisedge_training.named_recipes import RECIPES
 from irisedge_training.sweep import cache, run
 from irisedge_training.sweep.grid import grid
 from support.processes import free_port

@@ -11,18 +11,18 @@ from irisedge.core.errors import IrisEdgeError
 from irisedge.sources.manifest import Row
 from irisedge.vision.crop import Crop, cut
 from irisedge.vision.finder import eye_at
-from irisedge_training.catalogue import RECIPES
-from irisedge_training.dataset.augment import varied, working_copy
+from irisedge_training.dataset.augment import Augmentation, augment, working_copy
 from irisedge_training.dataset.labels import Labels
-from irisedge_training.dataset.load import load, request_for
-from irisedge_training.dataset.observe import Request
+from irisedge_training.dataset.load import load
+from irisedge_training.dataset.observe import CropPlan
 from irisedge_training.dataset.splits import Split, eyes_apart, folds, random_splits
 from irisedge_training.evaluation.breakdown import agreement, breakdown, columns_to_show
 from irisedge_training.evaluation.calibration import fit_calibration
+from irisedge_training.evaluation.cross_validation import CrossValidator
 from irisedge_training.evaluation.figures import figures_of
 from irisedge_training.evaluation.outcomes import Outcomes
-from irisedge_training.evaluation.study import CrossValidator
-from irisedge_training.recipe import Augmentation
+from irisedge_training.named_recipes import RECIPES
+from irisedge_training.recipe import crop_plan
 from support.models import drawn_subject, read_rows, write_rows
 
 
@@ -51,7 +51,7 @@ def outcomes(probability, answered=None):
 @given(st.integers(5, 40), st.integers(5, 40), st.sampled_from([0.6, 0.8]), st.integers(0, 99))
 def test_splits_are_disjoint_stratified_and_complete(women, men, share, seed):
     labels = people(women, men)
-    splits = random_splits(labels, labels.everything, share, 2, seed)
+    splits = random_splits(labels, labels.all_images, share, 2, seed)
     inner = folds(labels, splits[0].train, seed)
     for split in (*splits, *inner, *eyes_apart(labels, splits)):
         assert not set(labels.subject[split.train]) & set(labels.subject[split.test])
@@ -73,8 +73,8 @@ def test_a_split_that_shares_a_subject_cannot_be_made():
 
 def test_nothing_that_is_fitted_depends_on_the_test_images(manifest):
     recipe, labels = RECIPES["tapia-mbsif"], Labels.read([manifest])
-    dataset = load(labels, request_for(recipe, len(labels.rows), 0, False))
-    [split] = random_splits(labels, labels.everything, 0.6, 1, 0)
+    dataset = load(labels, crop_plan(recipe, len(labels.rows), 0, False))
+    [split] = random_splits(labels, labels.all_images, 0.6, 1, 0)
     spoiled = {crop: pixels.copy() for crop, pixels in dataset.crops.items()}
     for pixels in spoiled.values():
         pixels[split.test] = 255 - pixels[split.test]
@@ -84,9 +84,9 @@ def test_nothing_that_is_fitted_depends_on_the_test_images(manifest):
     ]
 
     def fitted(data):
-        study = CrossValidator(data, recipe, {})
-        [batch] = study.batches([split])
-        return batch.banks[0], study.fit(batch.learner, [split])[0]
+        validator = CrossValidator(data, recipe, {})
+        [batch] = validator.batches([split])
+        return batch.banks[0], validator.fit(batch.learner, [split])[0]
 
     (bank, fit), (other_bank, other) = (
         fitted(dataset),
@@ -102,7 +102,7 @@ def test_nothing_that_is_fitted_depends_on_the_test_images(manifest):
 def test_an_eye_that_the_localizer_misses_is_trained_on_but_counts_as_wrong(manifest, tmp_path):
     row = read_rows(manifest)[0]
     labels = Labels.read([write_rows(tmp_path / "m.csv", [row, row | {"iris_r": 15}])])
-    found, missed = load(labels, Request((Crop(scale=0.1),))).observations
+    found, missed = load(labels, CropPlan((Crop(scale=0.1),))).observations
     assert (found.reason, missed.reason) == (None, "no_eye")
     assert missed.quality.iris_radius == 15
 
@@ -115,7 +115,7 @@ def test_a_mirrored_copy_is_the_mirror_image_lids_and_all():
         [Crop(scale=0.2), Crop(region="normalized-masked")],
     )
     plain, mirrored = (
-        cut(*varied(*source, 0.2, still, flip, np.random.default_rng(0)), crops) for flip in (False, True)
+        cut(*augment(*source, 0.2, still, flip, np.random.default_rng(0)), crops) for flip in (False, True)
     )
     assert np.abs(plain[0][:, ::-1].astype(int) - mirrored[0]).max() <= 2
     assert np.mean((np.roll(plain[1][:, ::-1], 121, axis=1) == 0) == (mirrored[1] == 0)) > 0.97

@@ -1,10 +1,10 @@
-"""Work that could not finish is refused before any image is read."""
+"""Size and memory limits, checked before any image is read."""
 
 import math
 import os
 
 from irisedge.core.errors import IrisEdgeError
-from irisedge_training.dataset.observe import Request
+from irisedge_training.dataset.observe import CropPlan
 from irisedge_training.recipe import Recipe
 
 MAX_KERNEL_ROWS = 10_000  # its matrix grows with their square
@@ -12,8 +12,8 @@ MAX_TREE_VALUES = 100_000_000
 GIGABYTE = 1024**3
 
 
-def check_capacity(recipe: Recipe, request: Request, images: int) -> None:
-    rows, name = images * request.augmentation.copies, recipe.classifier
+def check_capacity(recipe: Recipe, plan: CropPlan, images: int) -> None:
+    rows, name = images * plan.augmentation.copies, recipe.classifier
     width = sum(view.pooling.width for view in recipe.views)
     if name in ("quadratic-svm", "rbf-svm") and rows > MAX_KERNEL_ROWS:
         raise IrisEdgeError(
@@ -24,7 +24,7 @@ def check_capacity(recipe: Recipe, request: Request, images: int) -> None:
             f"{name} takes at most {MAX_TREE_VALUES:,} values, not {rows:,} rows of {width:,} features; "
             "use fewer bits, larger blocks or linear-svm"
         )
-    crop_bytes = sum(math.prod(crop.shape) for crop in request.crops)
+    crop_bytes = sum(math.prod(crop.shape) for crop in plan.crops)
     code_bytes = sum(2 * math.prod(view.crop.shape) for view in recipe.views)
     needed, memory = (
         rows * (crop_bytes + code_bytes),

@@ -24,8 +24,8 @@ _progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
 
 
 @contextmanager
-def working(jobs: int | None = None, show_progress: bool = False) -> Iterator[None]:
-    """Inside this, `spread` uses `jobs` threads, or one for each core."""
+def thread_pool(jobs: int | None = None, show_progress: bool = False) -> Iterator[None]:
+    """Inside this, `parallel_map` uses `jobs` threads, or one for each core."""
     # threadpoolctl limits only the libraries that are already loaded.
     import scipy.linalg  # noqa: F401
 
@@ -42,10 +42,12 @@ def working(jobs: int | None = None, show_progress: bool = False) -> Iterator[No
         _progress.reset(progress_before)
 
 
-def spread(work: Callable[[Item], Result], items: Sequence[Item], label: str) -> Iterator[Result]:
-    """`map`, on threads: NumPy, OpenCV and libsvm all let go of the interpreter's lock."""
+def parallel_map(work: Callable[[Item], Result], items: Sequence[Item], label: str) -> Iterator[Result]:
+    """`map`, on threads: NumPy, OpenCV and libsvm all release the GIL."""
     threads = _threads.get()
-    return tracked(map(work, items) if threads == 1 else _in_threads(work, items, threads), len(items), label)
+    return with_progress(
+        map(work, items) if threads == 1 else _in_threads(work, items, threads), len(items), label
+    )
 
 
 def _in_threads(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> Iterator[Result]:
@@ -60,7 +62,8 @@ def _in_threads(work: Callable[[Item], Result], items: Sequence[Item], threads: 
             yield pending.popleft().result()
 
 
-def tracked(results: Iterable[Result], count: int, label: str) -> Iterator[Result]:
+def with_progress(results: Iterable[Result], count: int, label: str) -> Iterator[Result]:
+    """Yield the results, and advance a progress bar if one is shown."""
     progress = _progress.get()
     if progress is None:
         yield from results

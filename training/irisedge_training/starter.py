@@ -8,13 +8,14 @@ from irisedge.core.errors import IrisEdgeError
 from irisedge.model.predictor import STARTER, STARTER_PATH
 from irisedge.model.summary import card_lines, print_lines
 from irisedge_training.bsif.banks import fixed_banks
-from irisedge_training.catalogue import RECIPES
 from irisedge_training.dataset.labels import Labels
-from irisedge_training.dataset.load import load, request_for
-from irisedge_training.evaluation.study import CrossValidator
+from irisedge_training.dataset.load import load
+from irisedge_training.evaluation.cross_validation import CrossValidator
 from irisedge_training.export.model_file import write_model
-from irisedge_training.parallel import working
-from irisedge_training.train import Identity, train
+from irisedge_training.named_recipes import RECIPES
+from irisedge_training.parallel import thread_pool
+from irisedge_training.recipe import crop_plan
+from irisedge_training.train import ModelDescription, train
 
 NOTES = (
     "For trying the system, not for deployment. Trained on 139 people in visible light, and unvalidated on "
@@ -28,12 +29,13 @@ NOTES = (
 def rebuild(data: Path) -> None:
     recipe = RECIPES["default"]
     labels = Labels.read([data / name / "manifest.csv" for name in ("london", "canada")])
-    with working(show_progress=True):
-        dataset = load(labels, request_for(recipe, len(labels.rows), seed=0, baselines=False))
+    with thread_pool(show_progress=True):
+        dataset = load(labels, crop_plan(recipe, len(labels.rows), seed=0, baselines=False))
         if dataset.errors:
             raise IrisEdgeError(dataset.errors[0])
         trained = train(
-            CrossValidator(dataset, recipe, fixed_banks(recipe.views)), Identity(STARTER, "visible", NOTES)
+            CrossValidator(dataset, recipe, fixed_banks(recipe.views)),
+            ModelDescription(STARTER, "visible", NOTES),
         )
     assert trained.model is not None, "linear SVMs can always be exported"
     print_lines(card_lines(write_model(STARTER_PATH, trained.model).card))

@@ -19,9 +19,9 @@ from irisedge_training.classifiers.boosting import (
     RobustBoost,
     StumpBooster,
     TotalBoost,
-    score_graph,
     scores,
 )
+from irisedge_training.export.tree_graph import score_graph
 
 WIDTH = 6
 ESTIMATORS = [

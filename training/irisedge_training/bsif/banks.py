@@ -6,24 +6,26 @@ from pathlib import Path
 import numpy as np
 
 from irisedge.core.errors import IrisEdgeError
+from irisedge_training.arrays import Indices
 from irisedge_training.bsif import filters
 from irisedge_training.bsif.filters import IntegerBank
-from irisedge_training.bsif.pooling import Indices
+from irisedge_training.bsif.spec import EYES, NATURAL, SIMULATED, FeatureSpec
 from irisedge_training.dataset.load import Dataset
-from irisedge_training.recipe import EYES, NATURAL, SIMULATED, View
 
 FixedBanks = Mapping[tuple[str, int, int], IntegerBank]  # by source, size and bits
 
 EYE_IMAGES = 13  # as in Tapia & Arellano
 
 
-def fixed_banks(views: Iterable[View]) -> FixedBanks:
+def fixed_banks(views: Iterable[FeatureSpec]) -> FixedBanks:
     """The banks that do not depend on the training images."""
     wanted = dict.fromkeys((view.filters, view.size, view.bits) for view in views if view.filters != EYES)
     return {key: filters.quantize(float_bank(*key)) for key in wanted}
 
 
-def bank_for(view: View, fixed: FixedBanks, dataset: Dataset, training: Indices, seed: int) -> IntegerBank:
+def bank_for(
+    view: FeatureSpec, fixed: FixedBanks, dataset: Dataset, training: Indices, seed: int
+) -> IntegerBank:
     if view.filters != EYES:
         return fixed[view.filters, view.size, view.bits]
     chosen = np.random.default_rng(seed).permutation(training)[:EYE_IMAGES]

@@ -11,15 +11,16 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from irisedge_training.arrays import Indices, Matrix
 from irisedge_training.bsif.codes import Codes, Padding, encode
 from irisedge_training.bsif.filters import Bank, IntegerBank
-from irisedge_training.bsif.pooling import Indices, Matrix, Pooling, Tile
-from irisedge_training.parallel import spread
+from irisedge_training.bsif.pooling import Pooling, Tile
+from irisedge_training.parallel import parallel_map
 
 Result = TypeVar("Result")
 
-VALUES_A_TILE = 16_000_000
-CROPS_A_TASK = 32
+VALUES_PER_TILE = 16_000_000
+CROPS_PER_TASK = 32
 
 
 def encode_all(crops: NDArray[np.uint8], bank: Bank | IntegerBank, padding: Padding) -> Codes:
@@ -28,10 +29,10 @@ def encode_all(crops: NDArray[np.uint8], bank: Bank | IntegerBank, padding: Padd
     codes = np.empty(flat.shape, np.uint16)
 
     def fill(start: int) -> None:
-        for row in range(start, min(start + CROPS_A_TASK, len(flat))):
+        for row in range(start, min(start + CROPS_PER_TASK, len(flat))):
             codes[row] = encode(flat[row], bank, padding)
 
-    list(spread(fill, range(0, len(flat), CROPS_A_TASK), "Filtering"))
+    list(parallel_map(fill, range(0, len(flat), CROPS_PER_TASK), "Filtering"))
     return codes
 
 
@@ -79,7 +80,7 @@ class Features:
         tiles: list[tuple[Pooling, Codes, Tile, slice]] = []
         start = 0
         for pooling, codes in self.views:
-            for tile, width in pooling.tiles(VALUES_A_TILE // len(rows)):
+            for tile, width in pooling.tiles(VALUES_PER_TILE // len(rows)):
                 tiles.append((pooling, codes, tile, slice(start, start + width)))
                 start += width
 
@@ -89,7 +90,7 @@ class Features:
             values -= origin[columns]
             return work(values, columns)
 
-        return spread(run, range(len(tiles)), label)
+        return parallel_map(run, range(len(tiles)), label)
 
     def gram(self, rows: Indices) -> Matrix:
         total = np.zeros((len(rows), len(rows)), np.float32)

@@ -13,14 +13,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from irisedge_training.arrays import Indices, Matrix
 from irisedge_training.bsif.codes import Codes
 
-Matrix = NDArray[np.float32]
-Indices = NDArray[np.intp]
 Tile = tuple[slice, slice]
 
 WHOLE = (slice(None), slice(None))
-CELLS_A_SOFT_BLOCK = 2  # along each side
+CELLS_PER_SOFT_BLOCK = 2  # along each side
 BINS_AT_ONCE = 1 << 17
 
 
@@ -36,7 +35,7 @@ class Histograms:
 
     @classmethod
     def of(cls, shape: tuple[int, int], bits: int, block: int, soft: bool, gain: float) -> "Histograms":
-        cell = math.ceil(block / CELLS_A_SOFT_BLOCK) if soft else block
+        cell = math.ceil(block / CELLS_PER_SOFT_BLOCK) if soft else block
         down, across = (_windows(side, cell, block, soft) for side in shape)
         return cls(shape, bits, cell, down * np.float32(gain), across)
 
@@ -44,9 +43,9 @@ class Histograms:
     def width(self) -> int:
         return len(self.down) * len(self.across) << self.bits
 
-    def tiles(self, most_features: int) -> Iterator[tuple[Tile, int]]:
+    def tiles(self, max_features: int) -> Iterator[tuple[Tile, int]]:
         """Runs of blocks in the features' order, each with its number of features."""
-        blocks = max(most_features >> self.bits, 1)
+        blocks = max(max_features >> self.bits, 1)
         rows = max(blocks // len(self.across), 1)
         for top in range(0, len(self.down), rows):
             for left in range(0, len(self.across), blocks):
@@ -97,9 +96,9 @@ class CodeImage:
     def step(self) -> np.float32:
         return np.float32(self.gain / (1 << self.bits))
 
-    def tiles(self, most_features: int) -> Iterator[tuple[Tile, int]]:
+    def tiles(self, max_features: int) -> Iterator[tuple[Tile, int]]:
         height, width = self.shape
-        rows = max(most_features // width, 1)
+        rows = max(max_features // width, 1)
         for top in range(0, height, rows):
             yield (slice(top, top + rows), slice(None)), min(rows, height - top) * width
 

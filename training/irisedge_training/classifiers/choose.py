@@ -24,6 +24,8 @@ def learner_for(
         return LinearSvm(features, labels.female)
     if name in ("quadratic-svm", "rbf-svm"):
         return KernelSvm(name, features, labels.female)
-    from irisedge_training.classifiers.trees import Trees  # skl2onnx and imbalanced-learn are slow to import
+    from irisedge_training.classifiers.trees import (
+        TreeLearner,  # skl2onnx and imbalanced-learn are slow to import
+    )
 
-    return Trees(name, features, labels.female, seed)
+    return TreeLearner(name, features, labels.female, seed)

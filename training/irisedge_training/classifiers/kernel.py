@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
+from irisedge_training.arrays import Flags, Scores
 from irisedge_training.bsif.features import Features
-from irisedge_training.classifiers.learner import Job, Scores, Setting
+from irisedge_training.classifiers.learner import FitJob, Setting
 from irisedge_training.classifiers.linear import COSTS, solve, total_variance
-from irisedge_training.dataset.labels import Flags
-from irisedge_training.parallel import spread
+from irisedge_training.parallel import parallel_map
 
 Kernel = Literal["quadratic-svm", "rbf-svm"]
 
@@ -28,17 +28,17 @@ class KernelSvm:
         self.female = np.repeat(female, features.copies)
         self._gram = features.gram(features.all_rows)
 
-    def gamma(self, job: Job) -> float:
+    def gamma(self, job: FitJob) -> float:
         rows = self.features.rows_of(job.images)
         return job.setting["gamma"] / total_variance(self._gram[rows][:, rows])
 
-    def cost(self, job: Job) -> float:
+    def cost(self, job: FitJob) -> float:
         return job.setting["cost"] / self.features.copies
 
-    def scores(self, jobs: Sequence[Job]) -> Scores:
-        return np.array(list(spread(self._scores, jobs, "Fitting")))
+    def scores(self, jobs: Sequence[FitJob]) -> Scores:
+        return np.array(list(parallel_map(self._scores, jobs, "Fitting")))
 
-    def _scores(self, job: Job) -> Scores:
+    def _scores(self, job: FitJob) -> Scores:
         rows, gamma = self.features.rows_of(job.images), self.gamma(job)
         products = self._gram[:, rows]
         if self.kernel == "rbf-svm":

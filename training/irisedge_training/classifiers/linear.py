@@ -13,13 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.svm import SVC
 
+from irisedge_training.arrays import Flags, Indices, Matrix, Scores
 from irisedge_training.bsif.features import Features
-from irisedge_training.bsif.pooling import Indices, Matrix
-from irisedge_training.classifiers.learner import Job, Scores
-from irisedge_training.dataset.labels import Flags
-from irisedge_training.export.builder import Builder
-from irisedge_training.export.feature_graph import CodedViews, linear_scores
-from irisedge_training.parallel import spread
+from irisedge_training.classifiers.learner import FitJob
+from irisedge_training.parallel import parallel_map
 
 SHARD_ROWS = 4096
 COSTS = (2.0, 8.0)  # for features scaled to a total variance of 1, and shared among an image's copies
@@ -37,13 +34,15 @@ def total_variance(gram: NDArray[Any]) -> float:
     return max(float(gram.diagonal().mean(dtype=np.float64) - gram.mean(dtype=np.float64)), 1e-12)
 
 
-class Problem(NamedTuple):
+class SvmProblem(NamedTuple):
     rows: Indices  # to train on
     positive: Flags  # of every row
     cost: float
 
 
-class Solver:
+class SvmSolver:
+    """Solves many linear SVMs on the same features, from shared Gram matrices."""
+
     def __init__(self, features: Features, female: Flags) -> None:
         self.features, self.female = features, np.repeat(female, features.copies)
         rows = np.random.default_rng(0).permutation(features.all_rows)
@@ -52,7 +51,7 @@ class Solver:
         shards = (np.sort(by_sex[shard::count]) for shard in range(count))
         self._shards = [(rows, features.gram(rows)) for rows in shards]
 
-    def decisions(self, problems: Sequence[Problem]) -> Scores:
+    def decisions(self, problems: Sequence[SvmProblem]) -> Scores:
         """By problem and image."""
         features = self.features
         coefficients, intercepts = self._solve_all(problems)
@@ -67,7 +66,7 @@ class Solver:
             total += scores
         return total
 
-    def weights(self, problems: Sequence[Problem]) -> tuple[Scores, Scores]:
+    def weights(self, problems: Sequence[SvmProblem]) -> tuple[Scores, Scores]:
         """By problem and feature, with each problem's bias."""
         features = self.features
         coefficients, intercepts = self._solve_all(problems)
@@ -75,11 +74,11 @@ class Solver:
         weights = np.hstack(list(parts)).astype(np.float64)
         return weights, intercepts - weights @ features.origin
 
-    def _solve_all(self, problems: Sequence[Problem]) -> tuple[Matrix, Scores]:
-        coefficients, intercepts = zip(*spread(self._solve, problems, "Fitting"), strict=True)
+    def _solve_all(self, problems: Sequence[SvmProblem]) -> tuple[Matrix, Scores]:
+        coefficients, intercepts = zip(*parallel_map(self._solve, problems, "Fitting"), strict=True)
         return np.array(coefficients), np.array(intercepts)
 
-    def _solve(self, problem: Problem) -> tuple[Matrix, float]:
+    def _solve(self, problem: SvmProblem) -> tuple[Matrix, float]:
         """The weights are `coefficients @ rows`."""
         coefficients, intercepts = np.zeros(len(self.female), np.float32), []
         # A shard holds only its share of each image's copies.
@@ -103,23 +102,19 @@ class LinearHead:
     weights: Scores
     bias: float
 
-    def build(self, graph: Builder, views: CodedViews) -> str:
-        [score] = linear_scores(graph, views, self.weights[None], np.array([self.bias]))
-        return score
-
 
 class LinearSvm:
     settings = tuple({"cost": cost} for cost in COSTS)
 
     def __init__(self, features: Features, female: Flags) -> None:
-        self._solver = Solver(features, female)
+        self._solver = SvmSolver(features, female)
 
-    def scores(self, jobs: Sequence[Job]) -> Scores:
+    def scores(self, jobs: Sequence[FitJob]) -> Scores:
         return self._solver.decisions([self._problem(job) for job in jobs])
 
-    def head(self, job: Job) -> LinearHead:
+    def head(self, job: FitJob) -> LinearHead:
         [weights], [bias] = self._solver.weights([self._problem(job)])
         return LinearHead(weights, bias)
 
-    def _problem(self, job: Job) -> Problem:
-        return Problem(self._solver.features.rows_of(job.images), self._solver.female, job.setting["cost"])
+    def _problem(self, job: FitJob) -> SvmProblem:
+        return SvmProblem(self._solver.features.rows_of(job.images), self._solver.female, job.setting["cost"])

@@ -11,14 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from irisedge_training.arrays import Flags, Scores
 from irisedge_training.bsif.features import Features
-from irisedge_training.classifiers.learner import Job, Scores
-from irisedge_training.classifiers.linear import COSTS, LinearSvm, Problem, Solver
-from irisedge_training.dataset.labels import Flags
-from irisedge_training.export.builder import Builder
-from irisedge_training.export.feature_graph import CodedViews, linear_scores
+from irisedge_training.classifiers.learner import FitJob
+from irisedge_training.classifiers.linear import COSTS, LinearSvm, SvmProblem, SvmSolver
 
-# At the third SVM's margin, one eye's score has 98% of the say. Where it is unsure, the two are blended.
+# At the third SVM's margin, one eye's score has 98% of the weight. Where it is unsure, the two are blended.
 STEEPNESS = 4
 
 
@@ -27,11 +25,6 @@ class PerEyeHead:
     weights: Scores  # of the side, the left eye and the right eye
     biases: Scores
 
-    def build(self, graph: Builder, views: CodedViews) -> str:
-        side, left, right = linear_scores(graph, views, self.weights, self.biases)
-        is_left = graph.op("Sigmoid", graph.op("Mul", side, np.float32(STEEPNESS)))
-        return graph.op("Add", right, graph.op("Mul", is_left, graph.op("Sub", left, right)))
-
 
 class PerEyeSvm:
     """`left` and `right` say how each row looks. One that is neither trains both eyes' SVMs."""
@@ -39,23 +32,23 @@ class PerEyeSvm:
     settings = LinearSvm.settings
 
     def __init__(self, features: Features, female: Flags, left: Flags, right: Flags) -> None:
-        self._solver, self._left, self._right = Solver(features, female), left, right
+        self._solver, self._left, self._right = SvmSolver(features, female), left, right
 
-    def scores(self, jobs: Sequence[Job]) -> Scores:
+    def scores(self, jobs: Sequence[FitJob]) -> Scores:
         problems = [problem for job in jobs for problem in self._problems(job)]
         side, left, right = self._solver.decisions(problems).reshape(len(jobs), 3, -1).swapaxes(0, 1)
         return np.asarray(right + expit(STEEPNESS * side) * (left - right))
 
-    def head(self, job: Job) -> PerEyeHead:
+    def head(self, job: FitJob) -> PerEyeHead:
         return PerEyeHead(*self._solver.weights(self._problems(job)))
 
-    def _problems(self, job: Job) -> list[Problem]:
+    def _problems(self, job: FitJob) -> list[SvmProblem]:
         rows, female = self._solver.features.rows_of(job.images), self._solver.female
         left, right = self._left[rows], self._right[rows]
         if any(len(np.unique(female[rows[side]])) < 2 for side in (left, right)):
             left = right = np.zeros_like(left)  # Too few eyes are named to take them apart.
         return [
-            Problem(rows[left | right], self._left, COSTS[0]),
-            Problem(rows[~right], female, job.setting["cost"]),
-            Problem(rows[~left], female, job.setting["cost"]),
+            SvmProblem(rows[left | right], self._left, COSTS[0]),
+            SvmProblem(rows[~right], female, job.setting["cost"]),
+            SvmProblem(rows[~left], female, job.setting["cost"]),
         ]

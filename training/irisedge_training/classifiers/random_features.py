@@ -13,30 +13,30 @@ import scipy.sparse
 from sklearn.kernel_approximation import PolynomialCountSketch, RBFSampler
 
 from irisedge.core.limits import MODEL_BYTES
-from irisedge_training.bsif.pooling import Matrix
+from irisedge_training.arrays import Matrix, Scores, quantize_weights
 from irisedge_training.classifiers.kernel import Kernel, KernelSvm
-from irisedge_training.classifiers.learner import Job, Scores
+from irisedge_training.classifiers.learner import FitJob
 from irisedge_training.classifiers.linear import solve
-from irisedge_training.export.builder import Builder
-from irisedge_training.export.feature_graph import CodedViews, all_features, quantize_weights
-from irisedge_training.parallel import spread
+from irisedge_training.parallel import parallel_map
 
 FOURIER_FEATURES = 2048
 MIN_FOURIER_FEATURES = 1024
 SKETCH_FEATURES = 8192
-SKETCH_BYTES_A_FEATURE = 6  # two hashes, each an int16 and a sign
-ROOM = int(0.9 * MODEL_BYTES)
+SKETCH_BYTES_PER_FEATURE = 6  # two hashes, each an int16 and a sign
+MAX_MAP_BYTES = int(0.9 * MODEL_BYTES)
 
 
 def fits_a_model(kernel: Kernel, width: int) -> bool:
-    return width * (MIN_FOURIER_FEATURES if kernel == "rbf-svm" else SKETCH_BYTES_A_FEATURE) <= ROOM
+    return (
+        width * (MIN_FOURIER_FEATURES if kernel == "rbf-svm" else SKETCH_BYTES_PER_FEATURE) <= MAX_MAP_BYTES
+    )
 
 
 class FourierMap:
     """Rahimi & Recht's features for the RBF kernel, with the directions rounded to int8."""
 
     def __init__(self, width: int, seed: int) -> None:
-        count = min(FOURIER_FEATURES, ROOM // width)
+        count = min(FOURIER_FEATURES, MAX_MAP_BYTES // width)
         sampler = RBFSampler(gamma=1, n_components=count, random_state=seed).fit(
             np.zeros((1, width), np.float32)
         )
@@ -48,15 +48,6 @@ class FourierMap:
 
     def lift(self, projected: Matrix) -> Matrix:
         return np.asarray(np.cos(projected + self.phases) * (2 / len(self.phases)) ** 0.5)
-
-    def build_project(self, graph: Builder, features: str) -> str:
-        return graph.op(
-            "Mul", graph.op("MatMul", features, graph.cast(self.directions, np.float32)), self.step
-        )
-
-    def build_lift(self, graph: Builder, projected: str) -> str:
-        waves = graph.op("Cos", graph.op("Add", projected, self.phases))
-        return graph.op("Mul", waves, np.float32((2 / len(self.phases)) ** 0.5))
 
 
 class SketchMap:
@@ -82,23 +73,6 @@ class SketchMap:
         spectra = scipy.fft.rfft((projected + self.constant).reshape(len(projected), 2, -1))
         return np.asarray(scipy.fft.irfft(spectra[:, 0] * spectra[:, 1]))
 
-    def build_project(self, graph: Builder, features: str) -> str:
-        signed = graph.reshape(graph.op("Mul", features, graph.cast(self.signs, np.float32)), -1)
-        zeros = graph.op("Expand", np.float32(0), [2 * SKETCH_FEATURES])
-        return graph.op(
-            "ScatterElements", zeros, graph.cast(self.bins.ravel(), np.int32), signed, reduction="add"
-        )
-
-    def build_lift(self, graph: Builder, projected: str) -> str:
-        spectra = graph.op("DFT", graph.reshape(graph.op("Add", projected, self.constant), 2, -1, 1))
-        first, second = (graph.op("Gather", spectra, [half]) for half in (0, 1))
-        # ONNX has no complex product. With the parts of `first` as a column and of `second` as a row, their
-        # outer product holds the four real products, and this matrix takes those to the two parts.
-        to_parts = np.array([[1, 0], [0, 1], [0, 1], [-1, 0]], np.float32)
-        outer = graph.op("Mul", graph.reshape(first, -1, 2, 1), graph.reshape(second, -1, 1, 2))
-        product = graph.op("MatMul", graph.reshape(outer, 1, -1, 4), to_parts)
-        return graph.op("Gather", graph.op("DFT", product, inverse=1), np.int64(0), axis=2)
-
 
 @dataclass(frozen=True)
 class RandomFeatureHead:
@@ -108,17 +82,10 @@ class RandomFeatureHead:
     weights: Matrix
     bias: np.float32
 
-    def build(self, graph: Builder, views: CodedViews) -> str:
-        projected = self.mapping.build_project(graph, all_features(graph, views))
-        scaled = graph.op("Mul", graph.op("Sub", projected, self.centre), self.scale)
-        integers, step = quantize_weights(self.weights)
-        total = graph.total(
-            graph.op("Mul", self.mapping.build_lift(graph, scaled), graph.cast(integers, np.float32))
-        )
-        return graph.op("Add", graph.op("Mul", total, step), self.bias)
-
 
 class RandomFeatureSvm:
+    """The exportable approximation of a kernel SVM."""
+
     def __init__(self, exact: KernelSvm, seed: int) -> None:
         features = exact.features
         self._exact, self.settings = exact, exact.settings
@@ -126,13 +93,13 @@ class RandomFeatureSvm:
         parts = features.map_tiles(self._mapping.project, features.all_rows, "Projecting")
         self._projected = sum(parts, start=self._mapping.project(features.origin[None], slice(None)))
 
-    def scores(self, jobs: Sequence[Job]) -> Scores:
-        return np.array([scores for _, scores in spread(self._fit, jobs, "Fitting")])
+    def scores(self, jobs: Sequence[FitJob]) -> Scores:
+        return np.array([scores for _, scores in parallel_map(self._fit, jobs, "Fitting")])
 
-    def head(self, job: Job) -> RandomFeatureHead:
+    def head(self, job: FitJob) -> RandomFeatureHead:
         return self._fit(job)[0]
 
-    def _fit(self, job: Job) -> tuple[RandomFeatureHead, Scores]:
+    def _fit(self, job: FitJob) -> tuple[RandomFeatureHead, Scores]:
         exact = self._exact
         rows = exact.features.rows_of(job.images)
         centre, scale = self._projected[rows].mean(axis=0), np.float32(exact.gamma(job) ** 0.5)

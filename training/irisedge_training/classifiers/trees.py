@@ -1,7 +1,6 @@
 """The forest and the boosted stumps that Tapia & Arellano compare."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,11 @@ from imblearn.ensemble import RUSBoostClassifier
 from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
 
 from irisedge.core.errors import IrisEdgeError
+from irisedge_training.arrays import Flags, Scores
 from irisedge_training.bsif.features import Features
 from irisedge_training.classifiers import boosting
-from irisedge_training.classifiers.learner import Job, Scores, Setting
-from irisedge_training.dataset.labels import Flags
-from irisedge_training.export.builder import Builder
-from irisedge_training.export.feature_graph import CodedViews, all_features
-from irisedge_training.parallel import spread
+from irisedge_training.classifiers.learner import FitJob, Setting
+from irisedge_training.parallel import parallel_map
 
 ROUNDS = 100
 
@@ -33,34 +30,27 @@ ENSEMBLES: dict[str, tuple[Callable[..., Any], tuple[Setting, ...]]] = {
 }
 
 
-@dataclass(frozen=True)
-class TreeHead:
-    estimator: Any
+class TreeLearner:
+    """One of `ENSEMBLES`, on the whole feature matrix."""
 
-    def build(self, graph: Builder, views: CodedViews) -> str:
-        trees = boosting.score_graph(self.estimator, self.estimator.n_features_in_)
-        return graph.inline(trees, all_features(graph, views))
-
-
-class Trees:
     def __init__(self, name: str, features: Features, female: Flags, seed: int) -> None:
         self._name, self._features, self._seed = name, features, seed
         self._make, self.settings = ENSEMBLES[name]
         self._female = np.repeat(female, features.copies)
         self._matrix = features.matrix(features.all_rows)
 
-    def scores(self, jobs: Sequence[Job]) -> Scores:
+    def scores(self, jobs: Sequence[FitJob]) -> Scores:
         originals = self._matrix[self._features.originals]
         return np.array(
-            list(spread(lambda job: boosting.scores(self.head(job).estimator, originals), jobs, "Fitting"))
+            list(parallel_map(lambda job: boosting.scores(self.head(job), originals), jobs, "Fitting"))
         )
 
-    def head(self, job: Job) -> TreeHead:
+    def head(self, job: FitJob) -> Any:
         estimator = self._make(**{"n_estimators": ROUNDS, **job.setting})
         if "random_state" in estimator.get_params():
             estimator.set_params(random_state=self._seed)
         rows = self._features.rows_of(job.images)
         try:
-            return TreeHead(estimator.fit(self._matrix[rows], self._female[rows]))
+            return estimator.fit(self._matrix[rows], self._female[rows])
         except ValueError as error:  # such as a first stump that is no better than chance
             raise IrisEdgeError(f"{self._name} cannot be fitted to these images: {error}") from error

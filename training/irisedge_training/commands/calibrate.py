@@ -28,9 +28,9 @@ def calibrate(
     from irisedge_training import calibrate as calibration
     from irisedge_training.commands.output import show
     from irisedge_training.dataset.load import load
-    from irisedge_training.dataset.observe import Request
+    from irisedge_training.dataset.observe import CropPlan
     from irisedge_training.export.model_file import write_model
-    from irisedge_training.parallel import working
+    from irisedge_training.parallel import thread_pool
 
     inputs = Predictor.load(model).card.inputs
     out = out or Path(model).with_name(f"{Path(model).stem}-calibrated.onnx")
@@ -39,9 +39,9 @@ def calibrate(
     name = options.model_name(name, out)
     labels = options.read_labels([manifest], sex_labels)
 
-    with working(jobs, show_progress=True):
-        dataset = load(labels, Request(inputs))
-        options.tell_errors(dataset.errors)
+    with thread_pool(jobs, show_progress=True):
+        dataset = load(labels, CropPlan(inputs))
+        options.print_errors(dataset.errors)
         data, before = calibration.calibrate(model_bytes(model), dataset, target_accuracy, name)
     written = write_model(out, data)
 
@@ -54,4 +54,4 @@ def calibrate(
     )
     if figures.balanced_accuracy.low <= 0.5:
         print_stderr(NO_SIGNAL)
-    options.exit_if(dataset.errors)
+    options.exit_if_errors(dataset.errors)

@@ -4,7 +4,7 @@ from irisedge.cli.console import AsJson, print_stderr
 from irisedge_training.commands import options
 
 END_TO_END = "end to end: the exported model, with the agent's localizer and quality limits"
-FLATTERED = (
+TRAINING_SET_WARNING = (
     "These are the images that the model was fitted on, so the figures say nothing about other people."
 )
 
@@ -25,17 +25,17 @@ def evaluate(
     from irisedge_training.evaluation import end_to_end
     from irisedge_training.evaluation.breakdown import columns_to_show
     from irisedge_training.evaluation.figures import figures_of
-    from irisedge_training.parallel import working
+    from irisedge_training.parallel import thread_pool
 
     options.check_outputs([report], [manifest, Path(model)])
     predictor = Predictor.load(model)
     labels = options.read_labels([manifest], sex_labels)
     columns = columns_to_show(labels, by or ())
 
-    with working(jobs, show_progress=True):
+    with thread_pool(jobs, show_progress=True):
         result = end_to_end.evaluate(predictor, labels)
-        options.tell_errors(result.errors)
-        method = f"{END_TO_END}. {FLATTERED}" if result.trained_on_these else END_TO_END
+        options.print_errors(result.errors)
+        method = f"{END_TO_END}. {TRAINING_SET_WARNING}" if result.trained_on_these else END_TO_END
         figures = figures_of(result.located, labels, method)
         if report:
             from irisedge_training.report.reports import write_evaluation_report
@@ -51,5 +51,5 @@ def evaluate(
     others = {title: figures_of(outcomes, labels, title) for title, outcomes in result.compared.items()}
     show(figures, facts, others | by_columns(result.located, labels, columns if by else ()), as_json)
     if result.trained_on_these:
-        print_stderr(FLATTERED)
-    options.exit_if(result.errors)
+        print_stderr(TRAINING_SET_WARNING)
+    options.exit_if_errors(result.errors)

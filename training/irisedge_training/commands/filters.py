@@ -19,7 +19,7 @@ def filters(
     """Learn a bank of BSIF filters, for a recipe's `filters` setting."""
     from irisedge.core.text import printable
     from irisedge_training.bsif import filters as banks
-    from irisedge_training.parallel import working
+    from irisedge_training.parallel import thread_pool
 
     options.check_outputs([out], [])
     try:
@@ -27,8 +27,8 @@ def filters(
     except ValueError as error:
         raise IrisEdgeError(f"--size and --bits: {error}") from error
     images, errors = banks.photographs_in(folder) if folder else (banks.bundled_photographs(), [])
-    options.tell_errors(errors)
-    with working():
+    options.print_errors(errors)
+    with thread_pool():
         banks.write_bank(out, banks.learn_bank(images, size, bits, seed))
     print(printable(f"{out}: {bits} filters of {size}x{size}, learned from {len(images)} images"))
-    options.exit_if(errors)
+    options.exit_if_errors(errors)

@@ -78,14 +78,14 @@ def model_name(name: str | None, out: Path) -> str:
     return name
 
 
-def tell_errors(errors: Sequence[str]) -> None:
+def print_errors(errors: Sequence[str]) -> None:
     for error in errors[:MAX_ERRORS_SHOWN]:
         print_stderr(f"irisedge: {error}")
     if len(errors) > MAX_ERRORS_SHOWN:
         print_stderr(f"irisedge: {len(errors) - MAX_ERRORS_SHOWN:,} more images could not be read")
 
 
-def exit_if(errors: Sequence[str]) -> None:
+def exit_if_errors(errors: Sequence[str]) -> None:
     """An unreadable image does not stop the work, but a script should hear of it."""
     if errors:
         raise typer.Exit(1)

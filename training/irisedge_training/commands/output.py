@@ -10,7 +10,7 @@ from irisedge.model.summary import figure_lines, print_lines
 from irisedge_training.dataset.labels import Labels
 from irisedge_training.evaluation.breakdown import breakdown
 from irisedge_training.evaluation.outcomes import Outcomes
-from irisedge_training.sweep.results import Result, result_table
+from irisedge_training.sweep.results import SweepResult, result_table
 
 
 def by_columns(outcomes: Outcomes, labels: Labels, columns: Sequence[str]) -> dict[str, Figures]:
@@ -41,7 +41,7 @@ def _words(value: Any) -> str:
     )
 
 
-def print_results(results: Sequence[Result]) -> None:
+def print_results(results: Sequence[SweepResult]) -> None:
     header, *rows = result_table(results)
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     for row in (header, *rows):

@@ -21,15 +21,17 @@ def papers(
     jobs: options.Jobs = None,
 ) -> None:
     """Run every recipe and classifier of both papers, and print a Markdown table of their accuracies."""
-    from irisedge_training.parallel import working
-    from irisedge_training.sweep.cache import Cache
+    from irisedge_training.parallel import thread_pool
+    from irisedge_training.sweep.cache import SweepCache
     from irisedge_training.sweep.papers import markdown, run_papers
-    from irisedge_training.sweep.run import Protocol, Resources
+    from irisedge_training.sweep.run import SweepProtocol, SweepResources
 
     labels = options.read_labels([manifest, second], sex_labels)
-    protocol = Protocol(manifest, second, labels.names_every_eye, seed)
-    with working(jobs, show_progress=True):
-        lines, errors = run_papers(labels, protocol, Resources(Cache(cache), jobs, scheduler), only or ())
-    options.tell_errors(errors)
+    protocol = SweepProtocol(manifest, second, labels.names_every_eye, seed)
+    with thread_pool(jobs, show_progress=True):
+        lines, errors = run_papers(
+            labels, protocol, SweepResources(SweepCache(cache), jobs, scheduler), only or ()
+        )
+    options.print_errors(errors)
     print(*markdown(lines, labels), sep="\n")
-    options.exit_if(errors)
+    options.exit_if_errors(errors)

@@ -41,14 +41,14 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Validate every combination of some changes to a recipe. Run it again to resume."""
-    from irisedge_training.catalogue import changed, load_recipe
     from irisedge_training.commands.output import print_results
     from irisedge_training.evaluation.breakdown import columns_to_show
-    from irisedge_training.parallel import working
-    from irisedge_training.sweep.cache import Cache
+    from irisedge_training.named_recipes import load_recipe, with_overrides
+    from irisedge_training.parallel import thread_pool
+    from irisedge_training.sweep.cache import SweepCache
     from irisedge_training.sweep.grid import grid
     from irisedge_training.sweep.results import results_of
-    from irisedge_training.sweep.run import Protocol, Resources, run_sweep
+    from irisedge_training.sweep.run import SweepProtocol, SweepResources, run_sweep
 
     options.check_outputs([report], [manifest, second, Path(recipe)])
     axes = {
@@ -64,16 +64,19 @@ def sweep(
     listed = {
         name: [value.strip() for value in text.split(",") if value.strip()] for name, text in axes.items()
     }
-    points = grid(changed(load_recipe(recipe), splits=splits), listed)
+    points = grid(with_overrides(load_recipe(recipe), splits=splits), listed)
     labels = options.read_labels([manifest, second], sex_labels)
     columns = columns_to_show(labels, by or ())
-    protocol = Protocol(manifest, second, eyes == "apart" if eyes else labels.names_every_eye, seed)
+    protocol = SweepProtocol(manifest, second, eyes == "apart" if eyes else labels.names_every_eye, seed)
 
-    with working(jobs, show_progress=True):
+    with thread_pool(jobs, show_progress=True):
         done = run_sweep(
-            labels, [recipe for _, recipe in points], protocol, Resources(Cache(cache), jobs, scheduler)
+            labels,
+            [recipe for _, recipe in points],
+            protocol,
+            SweepResources(SweepCache(cache), jobs, scheduler),
         )
-        options.tell_errors(done.dataset.errors)
+        options.print_errors(done.dataset.errors)
         results = results_of(points, done, protocol)
         if report:
             from irisedge_training.report.reports import write_sweep_report
@@ -88,4 +91,4 @@ def sweep(
     print_stderr(
         f"{done.resumed} of {len(results)} experiments came from {cache}, which holds crops of people's eyes."
     )
-    options.exit_if(done.dataset.errors)
+    options.exit_if_errors(done.dataset.errors)

@@ -35,33 +35,34 @@ def train(
     from irisedge_training import train as training
     from irisedge_training.bsif.banks import fixed_banks
     from irisedge_training.capacity import check_capacity
-    from irisedge_training.catalogue import changed, load_recipe
     from irisedge_training.commands.output import by_columns, show
-    from irisedge_training.dataset.load import load, request_for
+    from irisedge_training.dataset.load import load
     from irisedge_training.dataset.spectrum import guess_spectrum
     from irisedge_training.dataset.splits import require_subjects
     from irisedge_training.evaluation.breakdown import columns_to_show
+    from irisedge_training.evaluation.cross_validation import CrossValidator
     from irisedge_training.evaluation.figures import figures_of
-    from irisedge_training.evaluation.study import CrossValidator
     from irisedge_training.export.model_file import write_model
-    from irisedge_training.parallel import working
+    from irisedge_training.named_recipes import load_recipe, with_overrides
+    from irisedge_training.parallel import thread_pool
+    from irisedge_training.recipe import crop_plan
 
     options.check_outputs([out, report], [*manifests, Path(recipe)])
     options.check_target(target_accuracy)
     name = options.model_name(name, out)
-    chosen = changed(load_recipe(recipe), classifier=classifier, splits=splits)
+    chosen = with_overrides(load_recipe(recipe), classifier=classifier, splits=splits)
     labels = options.read_labels(manifests, sex_labels)
     columns = columns_to_show(labels, by or ())
-    require_subjects(labels, labels.everything)
-    request = request_for(chosen, len(labels.rows), seed, baselines=report is not None)
-    check_capacity(chosen, request, len(labels.rows))
+    require_subjects(labels, labels.all_images)
+    plan = crop_plan(chosen, len(labels.rows), seed, baselines=report is not None)
+    check_capacity(chosen, plan, len(labels.rows))
 
-    with working(jobs, show_progress=True):
+    with thread_pool(jobs, show_progress=True):
         banks = fixed_banks(chosen.views)
-        dataset = load(labels, request)
-        options.tell_errors(dataset.errors)
-        identity = training.Identity(name, spectrum or guess_spectrum(dataset), printable(notes))
-        trained = training.train(CrossValidator(dataset, chosen, banks, seed, target_accuracy), identity)
+        dataset = load(labels, plan)
+        options.print_errors(dataset.errors)
+        description = training.ModelDescription(name, spectrum or guess_spectrum(dataset), printable(notes))
+        trained = training.train(CrossValidator(dataset, chosen, banks, seed, target_accuracy), description)
         written = write_model(out, trained.model) if trained.model else None
         if report:
             from irisedge_training.report.reports import write_training_report
@@ -73,14 +74,14 @@ def train(
         "id": written and written.id,
         "recipe": chosen.name,
         "classifier": chosen.classifier,
-        "spectrum": identity.spectrum,
+        "spectrum": description.spectrum,
         "unscored": dataset.reasons,
     }
     others = {title: figures_of(outcomes, labels, title) for title, outcomes in trained.compared.items()}
     show(
         trained.figures, facts, others | by_columns(trained.outcomes, labels, columns if by else ()), as_json
     )
-    if spectrum is None and identity.spectrum == "nir":
+    if spectrum is None and description.spectrum == "nir":
         print_stderr("The images are grey, so the card says nir. If that is wrong, give --spectrum.")
     if chosen.classifier == "per-eye-svm" and not any(row.eye for row in labels.rows):
         print_stderr("With an eye column in the manifest, this recipe is usually more accurate.")
@@ -90,4 +91,4 @@ def train(
             f"random features would not fit in {MODEL_BYTES // MEGABYTE} MB; "
             "use fewer bits, larger blocks or linear-svm"
         )
-    options.exit_if(dataset.errors)
+    options.exit_if_errors(dataset.errors)

@@ -5,15 +5,33 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+from pydantic import Field
 
 from irisedge.core.geometry import Circle, Eye, Frame, Opening
+from irisedge.model.card import CardSection
 from irisedge.vision.crop import IRIS_RADIUS
-from irisedge_training.recipe import Augmentation
 
 SURROUNDINGS = 3.5  # in iris radii: more than any crop takes
 BLUR_SIGMA = 0.8  # in pixels of the finest crop
-DIMMEST = 0.7
+MIN_GAIN = 0.7
 EDGE = 2.5  # iris radii
+
+
+class Augmentation(CardSection):
+    """How much the copies of an image differ from it. The first copy is always the image itself."""
+
+    copies: int = Field(1, ge=1, le=32)
+    mirror: bool = True
+    blur: float = Field(1.0, ge=0, le=2)  # 1 reaches from a blur of a crop's pixel to as much sharpening
+    noise: float = Field(3.0, ge=0, le=50)  # the largest sigma, in grey levels
+    gamma: float = Field(0.25, ge=0, le=1)  # the sigma of its logarithm
+    shading: float = Field(0.2, ge=0, le=0.5)  # the sigma of the light's change from iris to crop edge
+    roll: float = Field(4.0, ge=0, le=30)  # the sigma of the head's tilt, in degrees
+    localization: float = Field(0.05, ge=0, le=0.3)  # the sigma of the circle's error, in iris radii
+    framing: float = Field(0.5, ge=0, le=1)  # the most that is cut from each side of the frame, in iris radii
+
+    def mirrors(self, copy: int) -> bool:
+        return self.mirror and copy % 2 == 1
 
 
 def working_copy(frame: Frame, eye: Eye, scale: float) -> tuple[Frame, Eye]:
@@ -27,27 +45,28 @@ def working_copy(frame: Frame, eye: Eye, scale: float) -> tuple[Frame, Eye]:
     return frame, eye
 
 
-def varied(
-    frame: Frame, eye: Eye, scale: float, how: Augmentation, mirrored: bool, rng: np.random.Generator
+def augment(
+    frame: Frame, eye: Eye, scale: float, augmentation: Augmentation, mirrored: bool, rng: np.random.Generator
 ) -> tuple[Frame, Eye]:
+    """One random copy of the frame, with the eye moved to match."""
     radius = eye.iris.r
-    tilt = cv2.getRotationMatrix2D((eye.iris.x, eye.iris.y), rng.normal(0, how.roll), 1)
+    tilt = cv2.getRotationMatrix2D((eye.iris.x, eye.iris.y), rng.normal(0, augmentation.roll), 1)
     tilted = cv2.warpAffine(frame, tilt, frame.shape[::-1], None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
     y, x = np.indices(frame.shape, np.float32)
-    across, down = (rng.normal(0, how.shading, 2) / (EDGE * radius)).tolist()
+    across, down = (rng.normal(0, augmentation.shading, 2) / (EDGE * radius)).tolist()
     light = tilted * np.exp(across * (x - eye.iris.x)) * (np.exp(down * (y - eye.iris.y)) / 255)
     detail = light - cv2.GaussianBlur(light, (0, 0), BLUR_SIGMA * radius / (IRIS_RADIUS * scale))
-    light = np.clip(light + rng.uniform(-how.blur, how.blur) * detail, 0, 1)
-    light = light ** math.exp(rng.normal(0, how.gamma)) * (255 * rng.uniform(DIMMEST, 1))
-    light += rng.standard_normal(light.shape, np.float32) * rng.uniform(0, how.noise)
+    light = np.clip(light + rng.uniform(-augmentation.blur, augmentation.blur) * detail, 0, 1)
+    light = light ** math.exp(rng.normal(0, augmentation.gamma)) * (255 * rng.uniform(MIN_GAIN, 1))
+    light += rng.standard_normal(light.shape, np.float32) * rng.uniform(0, augmentation.noise)
 
-    most = min(how.framing * radius, min(frame.shape) / 4)
+    most = min(augmentation.framing * radius, min(frame.shape) / 4)
     top, left, bottom, right = (rng.uniform(0, most, 4) * (rng.random(4) < 0.5)).astype(int).tolist()
     frame = np.rint(
         np.clip(light[top : frame.shape[0] - bottom, left : frame.shape[1] - right], 0, 255)
     ).astype(np.uint8)
 
-    error_x, error_y, error_r = rng.normal(0, how.localization, 3).tolist()
+    error_x, error_y, error_r = rng.normal(0, augmentation.localization, 3).tolist()
     eye = _moved(eye, error_x * radius - left, error_y * radius - top)
     eye = replace(eye, iris=replace(eye.iris, r=radius * math.exp(error_r)))
     if mirrored:

@@ -1,4 +1,4 @@
-"""Who each image is of. Everything that must not mix subjects goes through here."""
+"""Each image's subject and sex. Everything that must not mix subjects goes through here."""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,18 +7,17 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from irisedge.core.errors import IrisEdgeError
 from irisedge.model.card import Population
 from irisedge.sources.manifest import Row, read_manifest
-from irisedge_training.bsif.pooling import Indices
-
-Flags = NDArray[np.bool_]
+from irisedge_training.arrays import Flags, Indices
 
 
 @dataclass(frozen=True)
 class Labels:
+    """The rows of one or more manifests. An image is known by its index here."""
+
     rows: tuple[Row, ...]
     manifests: tuple[Path, ...]  # of each row
 
@@ -46,7 +45,7 @@ class Labels:
         return np.unique([row.subject for row in self.rows], return_inverse=True)[1]
 
     @property
-    def everything(self) -> Indices:
+    def all_images(self) -> Indices:
         return np.arange(len(self.rows))
 
     @property

@@ -16,15 +16,16 @@ from irisedge.vision.crop import Crop, cut, fits
 from irisedge.vision.finder import eye_at, search
 from irisedge.vision.located import EyeView
 from irisedge.vision.rubber_sheet import unwrap
-from irisedge_training.dataset.augment import varied, working_copy
-from irisedge_training.recipe import Augmentation
+from irisedge_training.dataset.augment import Augmentation, augment, working_copy
 
 SAME_IRIS = 0.3  # two circles are one iris if centres and radii differ by less than this share of a radius
 MASK_SHAPE = (5, 40)
 
 
 @dataclass(frozen=True)
-class Request:
+class CropPlan:
+    """What to cut from each image, and how many augmented copies to make."""
+
     crops: tuple[Crop, ...]
     augmentation: Augmentation = field(default_factory=Augmentation)
     located: bool = True
@@ -34,6 +35,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Observation:
+    """What was learned of one image, apart from its crops."""
+
     digest: str = ""  # of the pixels, so the same picture is known in any lossless format
     error: str | None = None  # the file could not be read
     reason: Reason | None = None  # why a kiosk would give this image no score, whatever its quality limits
@@ -60,26 +63,28 @@ def digest_of(frame: Frame) -> str:
     return hashlib.sha256(repr(frame.shape).encode() + frame.tobytes()).hexdigest()[:32]
 
 
-def observe(row: Row, request: Request) -> tuple[Observation, list[list[Frame]]]:
+def observe_row(row: Row, plan: CropPlan) -> tuple[Observation, list[list[Frame]]]:
     """The crops are by copy, and then in the request's order."""
     try:
         frame = read_row(row)
     except IrisEdgeError as error:
         return Observation(error=str(error), reason=Reason.UNREADABLE), []
     digest = digest_of(frame)
-    eye, reason = _choose_eye(frame, row, request.located)
-    if eye is None or not fits(frame.shape, eye.iris, request.crops):
+    eye, reason = _choose_eye(frame, row, plan.located)
+    if eye is None or not fits(frame.shape, eye.iris, plan.crops):
         return Observation(digest, reason=reason or Reason.OUT_OF_FRAME), []
 
-    copies = [cut(frame, eye, request.crops)]
-    how = request.augmentation
-    if how.copies > 1:
-        rng = np.random.default_rng([request.seed, int(digest, 16)])
-        scale = max(crop.scale for crop in request.crops)
+    copies = [cut(frame, eye, plan.crops)]
+    augmentation = plan.augmentation
+    if augmentation.copies > 1:
+        rng = np.random.default_rng([plan.seed, int(digest, 16)])
+        scale = max(crop.scale for crop in plan.crops)
         source = working_copy(frame, eye, scale)
-        for copy in range(1, how.copies):
-            copies.append(cut(*varied(*source, scale, how, how.mirrors(copy), rng), request.crops))
-    brightness, mask = confounders(frame, eye) if request.baselines else (None, None)
+        for copy in range(1, augmentation.copies):
+            copies.append(
+                cut(*augment(*source, scale, augmentation, augmentation.mirrors(copy), rng), plan.crops)
+            )
+    brightness, mask = confounders(frame, eye) if plan.baselines else (None, None)
     return Observation(digest, None, reason, EyeView.of(frame, eye), brightness, mask), copies
 
 

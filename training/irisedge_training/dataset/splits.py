@@ -5,9 +5,8 @@ from dataclasses import InitVar, dataclass
 import numpy as np
 
 from irisedge.core.errors import IrisEdgeError
-from irisedge_training.bsif.pooling import Indices
+from irisedge_training.arrays import Indices
 from irisedge_training.dataset.labels import Labels
-from irisedge_training.recipe import Recipe
 
 MIN_OF_EACH_SEX = 5
 FOLDS = 5
@@ -15,6 +14,8 @@ FOLDS = 5
 
 @dataclass(frozen=True)
 class Split:
+    """The images to train on and to test on. Raises if they share a subject."""
+
     labels: InitVar[Labels]
     train: Indices
     test: Indices
@@ -29,12 +30,12 @@ class Split:
             )
 
 
-def require_subjects(labels: Labels, usable: Indices, fewest: int = MIN_OF_EACH_SEX) -> None:
+def require_subjects(labels: Labels, usable: Indices, minimum: int = MIN_OF_EACH_SEX) -> None:
     women, men = map(len, labels.subjects_by_sex(usable))
-    if min(women, men) < fewest:
+    if min(women, men) < minimum:
         raise IrisEdgeError(
             f"{labels.source}: too few subjects: {women} women and {men} men have a usable image, "
-            f"and at least {fewest} of each are needed"
+            f"and at least {minimum} of each are needed"
         )
 
 
@@ -54,7 +55,7 @@ def random_splits(labels: Labels, images: Indices, train_share: float, count: in
 
 def folds(labels: Labels, images: Indices, seed: int) -> list[Split]:
     """Every subject is tested once, and each fold has both sexes."""
-    require_subjects(labels, images, fewest=2)
+    require_subjects(labels, images, minimum=2)
     rng = np.random.default_rng(seed)
     women, men = (rng.permutation(subjects) for subjects in labels.subjects_by_sex(images))
     count = min(FOLDS, len(women), len(men))
@@ -79,10 +80,3 @@ def eyes_apart(labels: Labels, splits: list[Split]) -> list[Split]:
         for side in np.unique(sides)
         for split in splits
     ]
-
-
-def describe_splits(recipe: Recipe, labels: Labels) -> str:
-    share, plural = round(100 * recipe.train_share), "s" * (recipe.splits > 1)
-    given = recipe.circles == "manifest" and any(row.iris for row in labels.rows)
-    circles = "the manifest's circles" if given else "located circles"
-    return f"{recipe.splits} subject-disjoint {share}/{100 - share} split{plural}, {circles}"

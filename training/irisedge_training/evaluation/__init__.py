@@ -1,1 +1,1 @@
-"""Validation that cannot flatter: everything is fitted inside the training fold, and counted by subject."""
+"""Validation. Everything is fitted inside the training fold, and counted by subject."""

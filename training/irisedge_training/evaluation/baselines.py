@@ -1,4 +1,4 @@
-"""What can be had without any texture. A model that does no better may have learned only this."""
+"""Baselines that see no texture. A model that does no better may have learned only this."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from irisedge_training.classifiers.learner import Scores
+from irisedge_training.arrays import Scores
 from irisedge_training.dataset.load import Dataset
 from irisedge_training.dataset.splits import Split
 from irisedge_training.evaluation.outcomes import Outcomes
@@ -16,11 +16,11 @@ BRIGHTNESS, MASK = "brightness only", "iris mask only"
 
 
 def baselines(dataset: Dataset, splits: Sequence[Split]) -> dict[str, Outcomes]:
-    seen = dataset.observations
-    blank = np.zeros_like(next(one.mask for one in seen if one.mask))
+    observation = dataset.observations
+    blank = np.zeros_like(next(one.mask for one in observation if one.mask))
     features = {
-        BRIGHTNESS: np.array([[one.brightness or 0] for one in seen]),
-        MASK: np.array([one.mask or blank for one in seen]),
+        BRIGHTNESS: np.array([[one.brightness or 0] for one in observation]),
+        MASK: np.array([one.mask or blank for one in observation]),
     }
     return {
         name: Outcomes.joined(_tested(values, dataset, split) for split in splits)

@@ -1,4 +1,4 @@
-"""Outcomes taken apart: by a column of the manifest, and by whether another model agrees."""
+"""Outcomes grouped by a column of the manifest, and by whether another model agrees."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import numpy as np
 from irisedge.core.errors import IrisEdgeError
 from irisedge.model.card import Figures
 from irisedge.sources.manifest import Row
-from irisedge_training.classifiers.learner import Scores
+from irisedge_training.arrays import Scores
 from irisedge_training.dataset.labels import Labels
 from irisedge_training.evaluation.figures import figures_of
 from irisedge_training.evaluation.outcomes import Outcomes

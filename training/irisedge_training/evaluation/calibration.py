@@ -7,12 +7,11 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from irisedge.model.card import Calibration
-from irisedge_training.classifiers.learner import Scores
-from irisedge_training.dataset.labels import Flags
+from irisedge_training.arrays import Flags, Scores
 
 DEFAULT_TARGET = 0.9
 # When no target is asked for, the band holds at least what is a coin toss, and beyond that few images.
-COIN_TOSS = 0.53
+MIN_CONFIDENCE = 0.53
 MAX_ABSTAINED_BY_DEFAULT = 0.05
 MIN_SLOPE = 1e-3
 
@@ -24,7 +23,7 @@ def fit_calibration(scores: Scores, female: Flags, target_accuracy: float | None
     confidence, correct = np.maximum(probability, 1 - probability), (probability > 0.5) == female
     least = _least_confidence(confidence, correct, target_accuracy or DEFAULT_TARGET)
     if target_accuracy is None:
-        least = max(min(least, float(np.quantile(confidence, MAX_ABSTAINED_BY_DEFAULT))), COIN_TOSS)
+        least = max(min(least, float(np.quantile(confidence, MAX_ABSTAINED_BY_DEFAULT))), MIN_CONFIDENCE)
     least = math.floor(least * 1e4) / 1e4  # downwards, to keep the answers that lie just on the edge
     return Calibration(slope=slope, offset=offset, least_confidence=least, target_accuracy=target_accuracy)
 

@@ -1,4 +1,4 @@
-"""An exported model on a manifest, through the very calls that a kiosk makes."""
+"""An exported model on a manifest, through the same calls that a kiosk makes."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -17,12 +17,12 @@ from irisedge.vision.located import LocatedFrame
 from irisedge_training.dataset.labels import Labels
 from irisedge_training.dataset.observe import digest_of, read_row
 from irisedge_training.evaluation.outcomes import Outcomes
-from irisedge_training.parallel import spread
+from irisedge_training.parallel import parallel_map
 
 GIVEN = "with the manifest's circles"
 
 
-class _Answers(NamedTuple):
+class _RowPredictions(NamedTuple):
     located: Prediction
     given: Prediction  # with the manifest's circles, where it has them
     digest: str
@@ -31,6 +31,8 @@ class _Answers(NamedTuple):
 
 @dataclass(frozen=True)
 class Evaluation:
+    """An exported model's outcomes on a manifest."""
+
     located: Outcomes
     compared: dict[str, Outcomes]  # the same with the manifest's circles, if it has any
     reasons: dict[str, int]  # why images were undetermined, end to end
@@ -39,7 +41,7 @@ class Evaluation:
 
 
 def evaluate(predictor: Predictor, labels: Labels) -> Evaluation:
-    answers = list(spread(partial(_answer, predictor), labels.rows, "Predicting"))
+    answers = list(parallel_map(partial(_answer, predictor), labels.rows, "Predicting"))
     digests = [answer.digest for answer in answers]
     labels.refuse_duplicates(digests)
     reasons = Counter(answer.located.reason.value for answer in answers if answer.located.reason)
@@ -49,21 +51,21 @@ def evaluate(predictor: Predictor, labels: Labels) -> Evaluation:
         compared={GIVEN: _outcomes([answer.given for answer in answers])} if has_circles else {},
         reasons=dict(reasons.most_common()),
         errors=[answer.error for answer in answers if answer.error],
-        trained_on_these=predictor.card.was_fitted_on(labels.population(labels.everything, digests)),
+        trained_on_these=predictor.card.was_fitted_on(labels.population(labels.all_images, digests)),
     )
 
 
-def _answer(predictor: Predictor, row: Row) -> _Answers:
+def _answer(predictor: Predictor, row: Row) -> _RowPredictions:
     try:
         frame = read_row(row)
     except IrisEdgeError as error:
         unreadable = Prediction("undetermined", None, Reason.UNREADABLE)
-        return _Answers(unreadable, unreadable, "", str(error))
+        return _RowPredictions(unreadable, unreadable, "", str(error))
     located = given = predictor.predict(frame)
     if row.iris:
         with_circles = LocatedFrame(frame, Detections([eye_at(frame, row.iris, row.pupil)]))
         given = predictor.decide([predictor.score(with_circles)])
-    return _Answers(located, given, digest_of(frame))
+    return _RowPredictions(located, given, digest_of(frame))
 
 
 def _outcomes(predictions: list[Prediction]) -> Outcomes:

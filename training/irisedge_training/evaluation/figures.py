@@ -1,4 +1,4 @@
-"""Accuracy and its kin. A person's images succeed or fail together, so intervals resample people."""
+"""Accuracy and related figures. A person's images succeed or fail together, so intervals resample people."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -8,9 +8,8 @@ from sklearn.metrics import roc_auc_score
 
 from irisedge.model.card import Estimate, Figures
 from irisedge.model.fusion import fuse
-from irisedge_training.bsif.pooling import Indices
-from irisedge_training.classifiers.learner import Scores
-from irisedge_training.dataset.labels import Flags, Labels
+from irisedge_training.arrays import Flags, Indices, Scores
+from irisedge_training.dataset.labels import Labels
 from irisedge_training.evaluation.calibration import balancing_weights
 from irisedge_training.evaluation.outcomes import Outcomes
 
@@ -31,6 +30,7 @@ class Reliability(NamedTuple):
 
 
 def figures_of(outcomes: Outcomes, labels: Labels, method: str) -> Figures:
+    """Accuracy, AUC, calibration error and coverage. `method` says how the outcomes came about."""
     female, subject = labels.female[outcomes.image], labels.subject[outcomes.image]
     correct, scored = outcomes.correct(labels), outcomes.scored
     accuracy, balanced = _bootstrap(correct, subject, female)

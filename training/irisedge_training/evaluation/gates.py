@@ -6,8 +6,7 @@ import numpy as np
 
 from irisedge.model.gates import Gates, limits_from
 from irisedge.vision.crop import Crop
-from irisedge_training.bsif.pooling import Indices
-from irisedge_training.classifiers.learner import Scores
+from irisedge_training.arrays import Indices, Scores
 from irisedge_training.dataset.load import Dataset
 
 
@@ -18,8 +17,11 @@ def fit_gates(dataset: Dataset, training: Indices, inputs: Sequence[Crop]) -> Ga
     return Gates(limits_from(qualities), takes_masked, tuple(inputs))
 
 
-def admitted_scores(gates: Gates, dataset: Dataset, images: Indices, scores: Scores) -> Scores:
+def gated_scores(gates: Gates, dataset: Dataset, images: Indices, scores: Scores) -> Scores:
     """These images' scores, with NaN for each one that a kiosk would not have scored."""
     observations = (dataset.observations[image] for image in images)
-    admitted = [bool(seen.view and not seen.reason and not gates.refusal(seen.view)) for seen in observations]
+    admitted = [
+        bool(observation.view and not observation.reason and not gates.refusal(observation.view))
+        for observation in observations
+    ]
     return np.where(admitted, scores[images], np.nan)

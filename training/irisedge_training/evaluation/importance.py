@@ -1,19 +1,19 @@
-"""Which blocks of a crop decide. This asks only the exported graph, so it serves every classifier."""
+"""Block importance. This needs only the exported graph, so it serves every classifier."""
 
 import numpy as np
 
 from irisedge.model.predictor import Predictor
 from irisedge.vision.crop import Crop
-from irisedge_training.classifiers.learner import Scores
+from irisedge_training.arrays import Scores
 from irisedge_training.dataset.load import Dataset
-from irisedge_training.parallel import spread
+from irisedge_training.parallel import parallel_map
 
 PAIRS = 16
 BLOCKS = 48
 
 
-def deciding_blocks(predictor: Predictor, dataset: Dataset) -> dict[Crop, Scores]:
-    """The log-odds that a woman's and a man's crop each lose, on average, when they swap one block."""
+def block_importance(predictor: Predictor, dataset: Dataset) -> dict[Crop, Scores]:
+    """Block importance: the mean change in log-odds when one block is swapped between the sexes."""
     rng, female = np.random.default_rng(0), dataset.labels.female
     women, men = (rng.permutation(np.flatnonzero(dataset.usable & sex))[:PAIRS] for sex in (female, ~female))
     pairs = list(zip(women, men, strict=False))
@@ -37,7 +37,7 @@ def deciding_blocks(predictor: Predictor, dataset: Dataset) -> dict[Crop, Scores
             maps.append(lost.reshape(-1, blocks[0].max() + 1))
         return maps
 
-    by_crop = zip(*spread(losses, pairs, "Mapping blocks"), strict=True)
+    by_crop = zip(*parallel_map(losses, pairs, "Mapping blocks"), strict=True)
     return {crop: np.mean(maps, axis=0) for crop, maps in zip(predictor.card.inputs, by_crop, strict=True)}
 
 

@@ -1,4 +1,4 @@
-"""What a model said about images that it was not trained on."""
+"""A model's predictions for images that it was not trained on."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
@@ -7,9 +7,8 @@ import numpy as np
 from scipy.special import expit
 
 from irisedge.model.card import Calibration
-from irisedge_training.bsif.pooling import Indices
-from irisedge_training.classifiers.learner import Scores
-from irisedge_training.dataset.labels import Flags, Labels
+from irisedge_training.arrays import Flags, Indices, Scores
+from irisedge_training.dataset.labels import Labels
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 IR_VERSION, OPSET = 10, 18
 
 
-class Builder:
+class GraphBuilder:
     """Values are named in order of creation, so the same graph always has the same bytes."""
 
     def __init__(self) -> None:

@@ -15,7 +15,7 @@ from onnx import numpy_helper
 from irisedge.vision.crop import SHAPE_STEP
 from irisedge_training.bsif.codes import NUMPY_MODES, Border, Padding
 from irisedge_training.bsif.filters import IntegerBank
-from irisedge_training.export.builder import Builder
+from irisedge_training.export.builder import GraphBuilder
 
 ROWS, COLUMNS = SHAPE_STEP
 PHASES = ROWS * COLUMNS
@@ -32,7 +32,9 @@ def folded(values: NDArray[Any]) -> NDArray[Any]:
     )
 
 
-def code_graph(graph: Builder, crop: str, shape: tuple[int, int], bank: IntegerBank, padding: Padding) -> str:
+def code_graph(
+    graph: GraphBuilder, crop: str, shape: tuple[int, int], bank: IntegerBank, padding: Padding
+) -> str:
     """The codes as int32, shaped [rows / 2, columns / 4, 2, 4]."""
     bits, size, _ = bank.shape
     kernel = _folded_kernel(bank)
@@ -87,14 +89,14 @@ def _folded_kernel(bank: IntegerBank) -> IntegerBank:
     return np.pad(kernel.reshape(-1, PHASES, height, width), ((0, spare), (0, 0), (0, 0), (0, 0)))
 
 
-def _convolve(graph: Builder, channels: str, kernel: str, output_scale: float) -> str:
+def _convolve(graph: GraphBuilder, channels: str, kernel: str, output_scale: float) -> str:
     one, unsigned, signed = np.float32(1), np.uint8(0), np.int8(0)
     return graph.op(
         "QLinearConv", channels, one, unsigned, kernel, one, signed, np.float32(output_scale), unsigned
     )
 
 
-def _pad(graph: Builder, image: str, axis: int, before: int, after: int, border: Border) -> str:
+def _pad(graph: GraphBuilder, image: str, axis: int, before: int, after: int, border: Border) -> str:
     if border != "wrap":
         return graph.op("Pad", image, [before, after], "", [axis], mode=NUMPY_MODES[border])
     end = graph.op("Slice", image, [-before], [np.iinfo(np.int64).max], [axis])  # Pad cannot wrap in opset 18

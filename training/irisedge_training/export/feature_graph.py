@@ -2,26 +2,20 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from irisedge_training.arrays import quantize_weights
 from irisedge_training.bsif.pooling import CodeImage, Histograms, Pooling
-from irisedge_training.export.builder import Builder
+from irisedge_training.export.builder import GraphBuilder
 from irisedge_training.export.code_graph import COLUMNS, ROWS, folded
 
 CodedViews = Sequence[tuple[Pooling, str]]  # with the graph's name for each view's codes
 Weights = NDArray[np.float64]
 
 
-def quantize_weights(weights: NDArray[Any], largest: int = 2**15 - 1) -> tuple[NDArray[Any], np.float32]:
-    """Integers up to `largest`, and the size of their step."""
-    step = np.float32(np.abs(weights).max() / largest) or np.float32(1)
-    return np.rint(weights / step).astype(np.min_scalar_type(-largest)), step
-
-
-def linear_scores(graph: Builder, views: CodedViews, weights: Weights, biases: Weights) -> list[str]:
+def linear_scores(graph: GraphBuilder, views: CodedViews, weights: Weights, biases: Weights) -> list[str]:
     """`weights @ features + biases`, summed in integers, without ever making the features."""
     by_view = np.split(weights, np.cumsum([pooling.width for pooling, _ in views])[:-1], axis=1)
     shares = [
@@ -31,7 +25,7 @@ def linear_scores(graph: Builder, views: CodedViews, weights: Weights, biases: W
     return [graph.op("Sum", *parts, np.float32(bias)) for *parts, bias in zip(*shares, biases, strict=True)]
 
 
-def _shares(graph: Builder, codes: str, pooling: Pooling, weights: Weights) -> Iterator[str]:
+def _shares(graph: GraphBuilder, codes: str, pooling: Pooling, weights: Weights) -> Iterator[str]:
     indices = graph.reshape(codes, 1, -1) if isinstance(pooling, CodeImage) else _bins(graph, codes, pooling)
     for row in weights:
         if isinstance(pooling, CodeImage):
@@ -45,12 +39,12 @@ def _shares(graph: Builder, codes: str, pooling: Pooling, weights: Weights) -> I
         yield graph.op("Mul", graph.cast(graph.total(terms), np.float32), step)
 
 
-def all_features(graph: Builder, views: CodedViews) -> str:
+def all_features(graph: GraphBuilder, views: CodedViews) -> str:
     """The features as floats, shaped [1, width], for a classifier that is not linear."""
     return graph.op("Concat", *(_features(graph, codes, pooling) for pooling, codes in views), axis=1)
 
 
-def _features(graph: Builder, codes: str, pooling: Pooling) -> str:
+def _features(graph: GraphBuilder, codes: str, pooling: Pooling) -> str:
     if isinstance(pooling, CodeImage):
         by_pixel = graph.reshape(graph.op("Transpose", codes, perm=[0, 2, 1, 3]), 1, -1)
         return graph.op("Mul", graph.cast(by_pixel, np.float32), pooling.step)
@@ -63,7 +57,7 @@ def _features(graph: Builder, codes: str, pooling: Pooling) -> str:
     return graph.reshape(by_block, 1, -1)
 
 
-def _bins(graph: Builder, codes: str, pooling: Histograms) -> str:
+def _bins(graph: GraphBuilder, codes: str, pooling: Histograms) -> str:
     """Each pixel's index into a flat table of cell row, cell column and code."""
     row, column = (np.arange(side, dtype=np.int32) // pooling.cell for side in pooling.shape)
     by_row = (row * pooling.across.shape[1] << pooling.bits).reshape(-1, 1, ROWS, 1)

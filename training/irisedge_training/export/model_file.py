@@ -12,10 +12,11 @@ from irisedge.core.files import write_atomically
 from irisedge.model.card import METADATA_KEY, Calibration, Card
 from irisedge.model.graph import LOG_ODDS, PROBABILITY, SCORE, Graph, Inputs, pattern
 from irisedge.model.predictor import Predictor
+from irisedge_training.arrays import Scores
 from irisedge_training.bsif.filters import IntegerBank
-from irisedge_training.classifiers.learner import Head, Scores
-from irisedge_training.export.builder import Builder
+from irisedge_training.export.builder import GraphBuilder
 from irisedge_training.export.code_graph import code_graph
+from irisedge_training.export.heads import build_head
 from irisedge_training.recipe import Recipe
 
 KNOWN_ANSWERS = 4
@@ -23,14 +24,14 @@ KNOWN_ANSWERS = 4
 TOLERANCE = 0.02
 
 
-def build_graph(recipe: Recipe, banks: Sequence[IntegerBank], head: Head) -> onnx.ModelProto:
-    """Uncalibrated, and with no card, until it is given to `finished`."""
-    graph = Builder()
+def build_graph(recipe: Recipe, banks: Sequence[IntegerBank], head: object) -> onnx.ModelProto:
+    """Uncalibrated, and with no card, until it is given to `attach_card`."""
+    graph = GraphBuilder()
     views = [
         (view.pooling, code_graph(graph, view.crop.name, view.crop.shape, bank, view.padding))
         for view, bank in zip(recipe.views, banks, strict=True)
     ]
-    graph.op("Reshape", head.build(graph, views), [1], name=SCORE)
+    graph.op("Reshape", build_head(graph, views, head), [1], name=SCORE)
     slope, offset = graph.constant(np.float32(1), "slope"), graph.constant(np.float32(0), "offset")
     graph.op("Add", graph.op("Mul", SCORE, slope), offset, name=LOG_ODDS)
     graph.op("Sigmoid", LOG_ODDS, name=PROBABILITY)
@@ -49,7 +50,7 @@ def quantization_error(model: onnx.ModelProto, inputs: Sequence[Inputs], expecte
     return round(error, 5)
 
 
-def finished(model: onnx.ModelProto, card: Card) -> bytes:
+def attach_card(model: onnx.ModelProto, card: Card) -> bytes:
     """The graph with the card's calibration, and the card with the graph's known answers."""
     _set_calibration(model, card.calibration)
     graph = Graph(model.SerializeToString())

@@ -11,22 +11,22 @@ from irisedge_training.report.plots import Picture
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     caption: str = ""
 
 
 @dataclass(frozen=True)
-class Section:
+class ReportSection:
     title: str
     text: str = ""
     facts: Mapping[str, str] = field(default_factory=dict)
-    tables: Sequence[Table] = ()
+    tables: Sequence[ReportTable] = ()
     pictures: Sequence[Picture] = ()
 
 
-def write_page(path: Path, title: str, sections: Iterable[Section]) -> None:
+def write_page(path: Path, title: str, sections: Iterable[ReportSection]) -> None:
     loader = jinja2.PackageLoader(__package__, "")
     templates = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined

@@ -15,9 +15,8 @@ from sklearn.metrics import roc_curve
 
 from irisedge.core.geometry import Frame
 from irisedge.vision.crop import IRIS_RADIUS, Crop
+from irisedge_training.arrays import Flags, Scores
 from irisedge_training.bsif.filters import IntegerBank
-from irisedge_training.classifiers.learner import Scores
-from irisedge_training.dataset.labels import Flags
 from irisedge_training.evaluation.figures import reliability
 
 CHANCE: dict[str, Any] = {"color": "0.7", "linestyle": ":", "linewidth": 1}

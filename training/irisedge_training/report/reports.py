@@ -8,11 +8,11 @@ from irisedge.model.predictor import Predictor
 from irisedge_training.bsif.banks import bank_for, fixed_banks
 from irisedge_training.dataset.labels import Labels
 from irisedge_training.dataset.load import Dataset, load
-from irisedge_training.dataset.observe import Request
+from irisedge_training.dataset.observe import CropPlan
 from irisedge_training.dataset.splits import MIN_OF_EACH_SEX, folds
 from irisedge_training.evaluation.baselines import baselines
 from irisedge_training.evaluation.end_to_end import Evaluation
-from irisedge_training.report.page import Section, write_page
+from irisedge_training.report.page import ReportSection, write_page
 from irisedge_training.report.sections import (
     filter_section,
     mistakes_section,
@@ -21,18 +21,23 @@ from irisedge_training.report.sections import (
 )
 from irisedge_training.report.sweep_sections import sweep_sections
 from irisedge_training.sweep.grid import describe
-from irisedge_training.sweep.results import Result
-from irisedge_training.sweep.run import Protocol, held_out
-from irisedge_training.train import Trained
+from irisedge_training.sweep.results import SweepResult
+from irisedge_training.sweep.run import SweepProtocol, held_out
+from irisedge_training.train import TrainingResult
 
-CHOSEN_AFTERWARDS = (
+SELECTION_WARNING = (
     "The sections below are about this experiment. It was picked by its test figures, so they flatter it: "
     "confirm it on other people."
 )
 
 
 def write_training_report(
-    path: Path, name: str, trained: Trained, dataset: Dataset, columns: Sequence[str], show_images: bool
+    path: Path,
+    name: str,
+    trained: TrainingResult,
+    dataset: Dataset,
+    columns: Sequence[str],
+    show_images: bool,
 ) -> None:
     others = trained.compared | baselines(dataset, trained.splits)
     sections = [
@@ -53,14 +58,14 @@ def write_evaluation_report(
     show_images: bool,
 ) -> None:
     card = Predictor.from_bytes(model).card
-    dataset = load(labels, Request(card.inputs, baselines=True))
+    dataset = load(labels, CropPlan(card.inputs, baselines=True))
     others = dict(result.compared)
     # There is no training set here, so the baselines are cross-validated on these images, if they are enough.
-    if min(map(len, labels.subjects_by_sex(dataset.usable_among(labels.everything)))) >= MIN_OF_EACH_SEX:
-        others |= baselines(dataset, folds(labels, labels.everything, seed=0))
+    if min(map(len, labels.subjects_by_sex(dataset.usable_among(labels.all_images)))) >= MIN_OF_EACH_SEX:
+        others |= baselines(dataset, folds(labels, labels.all_images, seed=0))
     sections = [
         *result_sections(figures, result.located, others, labels, columns),
-        Section(
+        ReportSection(
             "Undetermined, by reason",
             facts={reason: f"{count:,}" for reason, count in result.reasons.items()},
         ),
@@ -71,7 +76,11 @@ def write_evaluation_report(
 
 
 def write_sweep_report(
-    path: Path, results: Sequence[Result], dataset: Dataset, protocol: Protocol, columns: Sequence[str]
+    path: Path,
+    results: Sequence[SweepResult],
+    dataset: Dataset,
+    protocol: SweepProtocol,
+    columns: Sequence[str],
 ) -> None:
     labels = dataset.labels
     best = max(results, key=lambda result: result.figures.balanced_accuracy.value)
@@ -82,7 +91,7 @@ def write_sweep_report(
     training = dataset.usable_among(splits[0].train)
     sections = [
         *sweep_sections(results, best, labels),
-        Section("The best experiment", CHOSEN_AFTERWARDS, {best.recipe.name: describe(best.point)}),
+        ReportSection("The best experiment", SELECTION_WARNING, {best.recipe.name: describe(best.point)}),
         *result_sections(best.figures, best.held_out, others, labels, columns),
         filter_section(
             [bank_for(view, fixed_banks(views), dataset, training, protocol.seed) for view in views]

@@ -9,26 +9,28 @@ from irisedge_training.dataset.labels import Labels
 from irisedge_training.evaluation.breakdown import agreement
 from irisedge_training.evaluation.outcomes import Outcomes
 from irisedge_training.report import plots
-from irisedge_training.report.page import Section, Table
+from irisedge_training.report.page import ReportSection, ReportTable
 from irisedge_training.sweep.grid import Point, describe
-from irisedge_training.sweep.results import Result, result_table
+from irisedge_training.sweep.results import SweepResult, result_table
 
 MAX_PLOTS = 48
 
 
-def sweep_sections(results: Sequence[Result], best: Result, labels: Labels) -> Iterator[Section]:
-    yield Section("Filter size by bits", pictures=list(itertools.islice(_plots(results), MAX_PLOTS)))
-    yield Section(
+def sweep_sections(
+    results: Sequence[SweepResult], best: SweepResult, labels: Labels
+) -> Iterator[ReportSection]:
+    yield ReportSection("Filter size by bits", pictures=list(itertools.islice(_plots(results), MAX_PLOTS)))
+    yield ReportSection(
         "Agreement between regions",
         "The share of test images that each of two regions gets right or wrong, with its deviation over the "
         f"splits, at {describe(_without(best.point, 'region'))}.",
         tables=list(_agreements(results, best, labels)),
     )
     header, *rows = result_table(results)
-    yield Section("Every experiment", tables=[Table(header, rows)])
+    yield ReportSection("Every experiment", tables=[ReportTable(header, rows)])
 
 
-def _plots(results: Sequence[Result]) -> Iterator[plots.Picture]:
+def _plots(results: Sequence[SweepResult]) -> Iterator[plots.Picture]:
     has_sides = (
         results[0].fields["left_accuracy"] is not None and results[0].fields["right_accuracy"] is not None
     )
@@ -44,7 +46,7 @@ def _plots(results: Sequence[Result]) -> Iterator[plots.Picture]:
     return (plots.size_by_bits(caption, accuracy, span) for caption, accuracy in panels.items())
 
 
-def _agreements(results: Sequence[Result], best: Result, labels: Labels) -> Iterator[Table]:
+def _agreements(results: Sequence[SweepResult], best: SweepResult, labels: Labels) -> Iterator[ReportTable]:
     settings = _without(best.point, "region")
     regions: dict[Any, Outcomes] = {
         one.point.get("region"): one.held_out for one in results if _without(one.point, "region") == settings
@@ -58,7 +60,7 @@ def _agreements(results: Sequence[Result], best: Result, labels: Labels) -> Iter
             ]
             for verdict, *row in zip(("right", "wrong"), means, deviations, strict=True)
         ]
-        yield Table(["", f"{second} right", f"{second} wrong"], rows)
+        yield ReportTable(["", f"{second} right", f"{second} wrong"], rows)
 
 
 def _without(point: Mapping[str, str | int | float], *names: str) -> Point:

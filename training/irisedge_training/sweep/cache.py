@@ -1,4 +1,4 @@
-"""Crops, codes and results that outlast a run.
+"""Crops, codes and results kept between runs.
 
 An entry's name is a hash of all that it depends on, the format's version included, so nothing stale is ever
 read. Entries are written whole or not at all, and one that cannot be read is simply made again.
@@ -24,7 +24,7 @@ from irisedge_training.bsif.features import encode_all
 from irisedge_training.bsif.filters import IntegerBank
 from irisedge_training.dataset.labels import Labels
 from irisedge_training.dataset.load import Dataset, load
-from irisedge_training.dataset.observe import Observation, Request
+from irisedge_training.dataset.observe import CropPlan, Observation
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -44,7 +44,9 @@ def key_of(*parts: object) -> str:
 
 
 @dataclass(frozen=True)
-class Cache:
+class SweepCache:
+    """A folder of arrays, each named by a hash of its inputs."""
+
     folder: Path | None  # None keeps nothing
 
     def get(self, kind: str, key: str) -> Arrays | None:
@@ -66,15 +68,15 @@ class Cache:
         np.savez(file, allow_pickle=False, **arrays)
         write_atomically(self.folder / f"{kind}-{key}.npz", file.getvalue(), mode=0o600)
 
-    def dataset(self, labels: Labels, request: Request) -> tuple[Dataset, str]:
+    def dataset(self, labels: Labels, plan: CropPlan) -> tuple[Dataset, str]:
         """With a key that changes when any image, circle or request does."""
-        key = key_of(request, [(_stamp(row.path), row.eye, row.iris, row.pupil) for row in labels.rows])
+        key = key_of(plan, [(_stamp(row.path), row.eye, row.iris, row.pupil) for row in labels.rows])
         if stored := self.get("crops", key):
             observations = OBSERVATIONS.validate_json(stored["observations"].tobytes())
-            dataset = Dataset(labels, observations, {crop: stored[crop.name] for crop in request.crops})
+            dataset = Dataset(labels, observations, {crop: stored[crop.name] for crop in plan.crops})
             labels.refuse_duplicates(dataset.digests)
             return dataset, key
-        dataset = load(labels, request)
+        dataset = load(labels, plan)
         described = np.frombuffer(OBSERVATIONS.dump_json(dataset.observations), np.uint8)
         self.put(
             "crops",

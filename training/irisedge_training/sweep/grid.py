@@ -6,8 +6,9 @@ from typing import Any
 
 from irisedge.core.errors import IrisEdgeError
 from irisedge_training.bsif.filters import BITS, SIZES
-from irisedge_training.catalogue import POLAR_BLOCK, checked
-from irisedge_training.recipe import Recipe, View
+from irisedge_training.bsif.spec import FeatureSpec
+from irisedge_training.named_recipes import POLAR_BLOCK, validate_recipe
+from irisedge_training.recipe import Recipe
 
 Point = dict[str, str | int | float]
 
@@ -44,10 +45,10 @@ def _recipe(base: Recipe, choice: Mapping[str, str]) -> Recipe:
     views = [
         view.model_dump() | _block(view, choice.get("region", view.region)) | changes for view in base.views
     ]
-    return checked(base.model_dump() | {"views": views, "classifier": classifier}, "sweep")
+    return validate_recipe(base.model_dump() | {"views": views, "classifier": classifier}, "sweep")
 
 
-def _block(view: View, region: str) -> dict[str, int]:
+def _block(view: FeatureSpec, region: str) -> dict[str, int]:
     """The unwrapped iris is only 20 pixels high, so the paper gives it smaller blocks."""
     return {"block": POLAR_BLOCK} if region.startswith("normalized") and not view.crop.is_polar else {}
 

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from irisedge.core.errors import IrisEdgeError
-from irisedge_training.catalogue import RECIPES, changed
 from irisedge_training.classifiers.trees import ENSEMBLES
 from irisedge_training.dataset.labels import Labels
 from irisedge_training.evaluation.baselines import baselines
 from irisedge_training.evaluation.figures import figures_of
 from irisedge_training.evaluation.outcomes import Outcomes
+from irisedge_training.named_recipes import RECIPES, with_overrides
 from irisedge_training.recipe import Recipe
 from irisedge_training.sweep.results import accuracy_by_part
-from irisedge_training.sweep.run import Protocol, Resources, held_out, run_sweep
+from irisedge_training.sweep.run import SweepProtocol, SweepResources, held_out, run_sweep
 
 HEADER = (
     "Recipe",
@@ -36,7 +36,7 @@ PUBLISHED = {
 
 
 @dataclass(frozen=True)
-class Line:
+class PaperResult:
     recipe: str
     classifier: str
     outcomes: Outcomes
@@ -48,38 +48,44 @@ def groups() -> list[list[Recipe]]:
         [one for name, one in RECIPES.items() if name.startswith(paper)] for paper in ("bobeldyk", "tapia")
     )
     return [
-        [changed(recipe, classifier=name) for recipe in bobeldyk for name in ("linear-svm", "quadratic-svm")],
-        [*tapia, *(changed(RECIPES["tapia-mbsif-h"], classifier=name) for name in ENSEMBLES)],
+        [
+            with_overrides(recipe, classifier=name)
+            for recipe in bobeldyk
+            for name in ("linear-svm", "quadratic-svm")
+        ],
+        [*tapia, *(with_overrides(RECIPES["tapia-mbsif-h"], classifier=name) for name in ENSEMBLES)],
         [RECIPES["default"]],
     ]
 
 
 def run_papers(
-    labels: Labels, protocol: Protocol, resources: Resources, only: Sequence[str] = ()
-) -> tuple[list[Line], list[str]]:
+    labels: Labels, protocol: SweepProtocol, resources: SweepResources, only: Sequence[str] = ()
+) -> tuple[list[PaperResult], list[str]]:
     """With an error for each image that could not be read. `only` keeps some recipes or classifiers."""
     names = dict.fromkeys(name for group in groups() for one in group for name in (one.name, one.classifier))
     if unknown := [name for name in only if name not in names]:
         raise IrisEdgeError(f"--only {unknown[0]}: must be one of {', '.join(names)}")
-    lines: list[Line] = []
+    lines: list[PaperResult] = []
     errors: dict[str, None] = {}
     simple: dict[str, Outcomes] = {}
     for group in groups():
         recipes = [one for one in group if not only or one.name in only or one.classifier in only]
         if not recipes:
             continue
-        its_protocol = replace(protocol, eyes_apart=protocol.eyes_apart and recipes[0].name != "default")
-        sweep = run_sweep(labels, recipes, its_protocol, resources)
+        group_protocol = replace(protocol, eyes_apart=protocol.eyes_apart and recipes[0].name != "default")
+        sweep = run_sweep(labels, recipes, group_protocol, resources)
         lines += (
-            Line(one.name, one.classifier, result)
+            PaperResult(one.name, one.classifier, result)
             for one, result in zip(recipes, sweep.outcomes, strict=True)
         )
-        simple = simple or baselines(sweep.dataset, its_protocol.splits(sweep.dataset, recipes[0]))
+        simple = simple or baselines(sweep.dataset, group_protocol.splits(sweep.dataset, recipes[0]))
         errors |= dict.fromkeys(sweep.dataset.errors)
-    return lines + [Line(name, "logistic", outcomes) for name, outcomes in simple.items()], list(errors)
+    return lines + [PaperResult(name, "logistic", outcomes) for name, outcomes in simple.items()], list(
+        errors
+    )
 
 
-def markdown(lines: Sequence[Line], labels: Labels) -> Iterator[str]:
+def markdown(lines: Sequence[PaperResult], labels: Labels) -> Iterator[str]:
     yield f"| {' | '.join(HEADER)} |"
     yield "|---|---|--:|--:|--:|--:|---|"
     for line in lines:

@@ -9,12 +9,11 @@ import numpy as np
 from irisedge.model.card import Figures
 from irisedge.model.summary import percent
 from irisedge_training.dataset.labels import Labels
-from irisedge_training.dataset.splits import describe_splits
 from irisedge_training.evaluation.figures import figures_of
 from irisedge_training.evaluation.outcomes import Outcomes
-from irisedge_training.recipe import Recipe
+from irisedge_training.recipe import Recipe, describe_splits
 from irisedge_training.sweep.grid import Point
-from irisedge_training.sweep.run import Protocol, Sweep, held_out, on_second
+from irisedge_training.sweep.run import Sweep, SweepProtocol, held_out, on_second
 
 COLUMNS = {
     "accuracy": "accuracy",
@@ -27,7 +26,9 @@ COLUMNS = {
 
 
 @dataclass(frozen=True)
-class Result:
+class SweepResult:
+    """One point of the grid, with its outcomes and figures."""
+
     point: Point
     recipe: Recipe
     held_out: Outcomes
@@ -36,17 +37,19 @@ class Result:
     fields: dict[str, Any]  # as `--json` prints them
 
 
-def results_of(points: Sequence[tuple[Point, Recipe]], sweep: Sweep, protocol: Protocol) -> list[Result]:
+def results_of(
+    points: Sequence[tuple[Point, Recipe]], sweep: Sweep, protocol: SweepProtocol
+) -> list[SweepResult]:
     labels, results = sweep.dataset.labels, []
     for (point, recipe), outcomes in zip(points, sweep.outcomes, strict=True):
         method = describe_splits(recipe, labels) + ", left and right eyes apart" * protocol.eyes_apart
         figures = figures_of(held_out(outcomes), labels, method)
         fields = point | figures.to_json() | accuracy_by_part(outcomes, labels)
-        results.append(Result(point, recipe, held_out(outcomes), on_second(outcomes), figures, fields))
+        results.append(SweepResult(point, recipe, held_out(outcomes), on_second(outcomes), figures, fields))
     return results
 
 
-def result_table(results: Sequence[Result]) -> list[list[str]]:
+def result_table(results: Sequence[SweepResult]) -> list[list[str]]:
     """The header, and then a row for each result."""
     first = results[0]
     shown = {name: heading for name, heading in COLUMNS.items() if first.fields[name] is not None}

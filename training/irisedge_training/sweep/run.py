@@ -16,13 +16,13 @@ from irisedge.core.limits import MEGABYTE
 from irisedge_training.bsif.banks import FixedBanks, fixed_banks
 from irisedge_training.capacity import check_capacity
 from irisedge_training.dataset.labels import Labels
-from irisedge_training.dataset.load import Dataset, request_for
+from irisedge_training.dataset.load import Dataset
 from irisedge_training.dataset.splits import Split, eyes_apart, random_splits, require_subjects
+from irisedge_training.evaluation.cross_validation import CrossValidator
 from irisedge_training.evaluation.outcomes import Outcomes
-from irisedge_training.evaluation.study import CrossValidator
-from irisedge_training.parallel import tracked, working
-from irisedge_training.recipe import Recipe
-from irisedge_training.sweep.cache import Cache, key_of
+from irisedge_training.parallel import thread_pool, with_progress
+from irisedge_training.recipe import Recipe, crop_plan
+from irisedge_training.sweep.cache import SweepCache, key_of
 
 SECOND = -1  # the trial that trains on all of the first database, and tests on the second
 # Each process holds its own codes. Past this, one experiment runs at a time, on all the cores.
@@ -31,7 +31,9 @@ CONNECT_TIMEOUT_S = 10
 
 
 @dataclass(frozen=True)
-class Protocol:
+class SweepProtocol:
+    """Which manifests a sweep trains and tests on, and how it splits them."""
+
     first: Path
     second: Path | None = None
     eyes_apart: bool = False
@@ -48,8 +50,10 @@ class Protocol:
 
 
 @dataclass(frozen=True)
-class Resources:
-    cache: Cache
+class SweepResources:
+    """Where a sweep runs and keeps its work."""
+
+    cache: SweepCache
     jobs: int | None = None
     scheduler: str | None = None
 
@@ -61,25 +65,27 @@ class Sweep:
     resumed: int  # how many of them an earlier run had finished
 
 
-def run_sweep(labels: Labels, recipes: Sequence[Recipe], protocol: Protocol, resources: Resources) -> Sweep:
+def run_sweep(
+    labels: Labels, recipes: Sequence[Recipe], protocol: SweepProtocol, resources: SweepResources
+) -> Sweep:
     """The recipes must agree on circles and augmentation, since they share one set of crops."""
     crops = tuple(dict.fromkeys(crop for recipe in recipes for crop in recipe.crops))
-    request = replace(request_for(recipes[0], len(labels.rows), protocol.seed, baselines=True), crops=crops)
+    plan = replace(crop_plan(recipes[0], len(labels.rows), protocol.seed, baselines=True), crops=crops)
     for recipe in recipes:
-        check_capacity(recipe, request, len(labels.rows))
-    dataset, dataset_key = resources.cache.dataset(labels, request)
+        check_capacity(recipe, plan, len(labels.rows))
+    dataset, dataset_key = resources.cache.dataset(labels, plan)
     splits = [protocol.splits(dataset, recipe) for recipe in recipes]
-    banks = [fixed_banks(recipe.views) for recipe in tracked(recipes, len(recipes), "Learning filters")]
+    banks = [fixed_banks(recipe.views) for recipe in with_progress(recipes, len(recipes), "Learning filters")]
 
     known = (dataset_key, labels.female, labels.subject, protocol.seed)
     keys = [
         key_of(
             *known,
             recipe,
-            *its_banks.values(),
-            *(part for split in its_splits for part in (split.train, split.test)),
+            *recipe_banks.values(),
+            *(part for split in recipe_splits for part in (split.train, split.test)),
         )
-        for recipe, its_banks, its_splits in zip(recipes, banks, splits, strict=True)
+        for recipe, recipe_banks, recipe_splits in zip(recipes, banks, splits, strict=True)
     ]
     done = {
         index: Outcomes(**stored)
@@ -88,7 +94,7 @@ def run_sweep(labels: Labels, recipes: Sequence[Recipe], protocol: Protocol, res
     }
     resumed = len(done)
     with _pool(resources, dataset, len(recipes) - resumed) as (pool, threads):
-        cache = Cache(None) if resources.scheduler else resources.cache
+        cache = SweepCache(None) if resources.scheduler else resources.cache
         tasks = [
             joblib.delayed(_run)(
                 index, dataset, recipe, banks[index], splits[index], protocol.seed, cache, threads
@@ -96,7 +102,7 @@ def run_sweep(labels: Labels, recipes: Sequence[Recipe], protocol: Protocol, res
             for index, recipe in enumerate(recipes)
             if index not in done
         ]
-        for index, outcomes in tracked(pool(tasks), len(tasks), "Experiments"):
+        for index, outcomes in with_progress(pool(tasks), len(tasks), "Experiments"):
             resources.cache.put("result", keys[index], asdict(outcomes))
             done[index] = outcomes
     return Sweep(dataset, [done[index] for index in range(len(recipes))], resumed)
@@ -117,17 +123,17 @@ def _run(
     banks: FixedBanks,
     splits: list[Split],
     seed: int,
-    cache: Cache,
+    cache: SweepCache,
     threads: int,
 ) -> tuple[int, Outcomes]:
-    with working(threads):
+    with thread_pool(threads):
         return index, Outcomes.joined(
             CrossValidator(dataset, recipe, banks, seed, encoder=cache.encode).outcomes(splits)
         )
 
 
 @contextmanager
-def _pool(resources: Resources, dataset: Dataset, tasks: int) -> Iterator[tuple[joblib.Parallel, int]]:
+def _pool(resources: SweepResources, dataset: Dataset, tasks: int) -> Iterator[tuple[joblib.Parallel, int]]:
     """With the number of threads that each task should use."""
     one_by_one = {"return_as": "generator_unordered", "batch_size": 1}
     if resources.scheduler is None:

@@ -1,8 +1,7 @@
-"""The boosted stumps that Tapia & Arellano compare, and ONNX graphs for all of their tree ensembles."""
+"""The boosted stumps that Tapia & Arellano compare."""
 
 from .additive import GentleBoost, LogitBoost
-from .base import BoostingError, StumpBooster
-from .export import score_graph, scores
+from .base import BoostingError, StumpBooster, scores
 from .lp import LPBoost
 from .robust import RobustBoost
 from .total import TotalBoost
@@ -15,6 +14,5 @@ __all__ = [
     "RobustBoost",
     "StumpBooster",
     "TotalBoost",
-    "score_graph",
     "scores",
 ]

@@ -63,3 +63,18 @@ class StumpBooster(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
         value = getattr(self, name)
         if not (isinstance(value, kind) and holds(value)):
             raise BoostingError(f"{type(self).__name__}: {name} must be {wanted}, not {value!r}")
+
+
+def scores(estimator: BaseEstimator, X: ArrayLike) -> Vector:
+    """Each row's score from any tree ensemble, as its exported graph gives it."""
+    require_binary(estimator)
+    if isinstance(estimator, StumpBooster):
+        return estimator.decision_function(X)
+    return np.asarray(estimator.predict_proba(X)[:, 1], dtype=np.float64)
+
+
+def require_binary(estimator: BaseEstimator) -> None:
+    check_is_fitted(estimator)
+    if len(estimator.classes_) != 2:
+        name, count = type(estimator).__name__, len(estimator.classes_)
+        raise BoostingError(f"a score needs two classes, and {name} was fitted on {count}")

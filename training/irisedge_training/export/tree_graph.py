@@ -10,37 +10,23 @@ from typing import Any
 import numpy as np
 import onnx
 from imblearn.ensemble import RUSBoostClassifier
-from numpy.typing import ArrayLike
 from onnx import TensorProto, helper, numpy_helper
 from skl2onnx import convert_sklearn, update_registered_converter
 from skl2onnx.common.data_types import FloatTensorType
 from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
 from skl2onnx.operator_converters.ada_boost import convert_sklearn_ada_boost_classifier
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
-from .additive import GentleBoost, LogitBoost
-from .base import BoostingError, StumpBooster
-from .lp import LPBoost
-from .robust import RobustBoost
-from .stumps import Vector
-from .total import TotalBoost
+from irisedge_training.classifiers import boosting
+from irisedge_training.classifiers.boosting.base import BoostingError, StumpBooster, require_binary
+from irisedge_training.export.builder import IR_VERSION, OPSET
 
-IR_VERSION = 10
-OPSETS = {"": 18, "ai.onnx.ml": 3}
-
-
-def scores(estimator: BaseEstimator, X: ArrayLike) -> Vector:
-    """What `score_graph` gives for each row, computed by the estimator itself."""
-    _require_binary(estimator)
-    if isinstance(estimator, StumpBooster):
-        return estimator.decision_function(X)
-    return np.asarray(estimator.predict_proba(X)[:, 1], dtype=np.float64)
+OPSETS = {"": OPSET, "ai.onnx.ml": 3}
 
 
 def score_graph(estimator: BaseEstimator, n_features: int) -> onnx.ModelProto:
     """The same estimator always gives the same bytes."""
-    _require_binary(estimator)
+    require_binary(estimator)
     if n_features != estimator.n_features_in_:
         raise BoostingError(
             f"{type(estimator).__name__} was fitted on {estimator.n_features_in_} features, not {n_features}"
@@ -68,13 +54,6 @@ def score_graph(estimator: BaseEstimator, n_features: int) -> onnx.ModelProto:
     )
     opsets = [helper.make_opsetid(domain, version) for domain, version in OPSETS.items()]
     return helper.make_model(graph, ir_version=IR_VERSION, opset_imports=opsets)
-
-
-def _require_binary(estimator: BaseEstimator) -> None:
-    check_is_fitted(estimator)
-    if len(estimator.classes_) != 2:
-        name, count = type(estimator).__name__, len(estimator.classes_)
-        raise BoostingError(f"a score needs two classes, and {name} was fitted on {count}")
 
 
 def _leading_to(output: str, nodes: list[onnx.NodeProto]) -> tuple[list[onnx.NodeProto], set[str]]:
@@ -124,7 +103,13 @@ def _convert_stumps(scope: Any, operator: Any, container: Any) -> None:
     )
 
 
-for _booster in (LogitBoost, GentleBoost, RobustBoost, LPBoost, TotalBoost):
+for _booster in (
+    boosting.LogitBoost,
+    boosting.GentleBoost,
+    boosting.RobustBoost,
+    boosting.LPBoost,
+    boosting.TotalBoost,
+):
     update_registered_converter(
         _booster, _booster.__name__, _shape_score, _convert_stumps, parser=_declare_score
     )

@@ -12,28 +12,30 @@ from sklearn.metrics import roc_auc_score
 
 from irisedge.model.card import Calibration
 from irisedge.model.gates import Gates
+from irisedge_training.arrays import Scores
 from irisedge_training.bsif.banks import FixedBanks, bank_for
 from irisedge_training.bsif.codes import Codes, Padding
 from irisedge_training.bsif.features import Features, encode_all
 from irisedge_training.bsif.filters import IntegerBank
+from irisedge_training.bsif.spec import EYES
 from irisedge_training.classifiers.choose import learner_for
 from irisedge_training.classifiers.kernel import KernelSvm
-from irisedge_training.classifiers.learner import ExportableLearner, Job, Learner, Scores
+from irisedge_training.classifiers.learner import ExportableLearner, FitJob, Learner
 from irisedge_training.dataset.load import Dataset
 from irisedge_training.dataset.splits import Split, folds
 from irisedge_training.evaluation.calibration import fit_calibration
-from irisedge_training.evaluation.gates import admitted_scores, fit_gates
+from irisedge_training.evaluation.gates import fit_gates, gated_scores
 from irisedge_training.evaluation.outcomes import Outcomes
-from irisedge_training.recipe import EYES, Recipe
+from irisedge_training.recipe import Recipe
 
 Encoder = Callable[[np.ndarray, IntegerBank, Padding], Codes]
 
 
 @dataclass(frozen=True)
-class Fit:
+class SplitFit:
     """One split's model."""
 
-    job: Job
+    job: FitJob
     scores: Scores  # of every image
     calibration: Calibration
     gates: Gates
@@ -41,7 +43,7 @@ class Fit:
 
 
 @dataclass(frozen=True)
-class Batch:
+class SplitBatch:
     """Splits that have the same filters, and so can share their features."""
 
     splits: Sequence[Split]
@@ -51,6 +53,8 @@ class Batch:
 
 @dataclass(frozen=True)
 class CrossValidator:
+    """Nested cross-validation of one recipe on one data set."""
+
     dataset: Dataset
     recipe: Recipe
     banks: FixedBanks
@@ -63,12 +67,12 @@ class CrossValidator:
             fit.outcomes for batch in self.batches(splits) for fit in self.fit(batch.learner, batch.splits)
         ]
 
-    def batches(self, splits: Sequence[Split]) -> Iterator[Batch]:
+    def batches(self, splits: Sequence[Split]) -> Iterator[SplitBatch]:
         learns_filters = any(view.filters == EYES for view in self.recipe.views)
         for together in [[split] for split in splits] if learns_filters else [list(splits)]:
             yield self._batch(together)
 
-    def _batch(self, splits: Sequence[Split]) -> Batch:
+    def _batch(self, splits: Sequence[Split]) -> SplitBatch:
         dataset, views = self.dataset, self.recipe.views
         training = dataset.usable_among(splits[0].train)
         banks = [bank_for(view, self.banks, dataset, training, self.seed) for view in views]
@@ -77,28 +81,30 @@ class CrossValidator:
             for view, bank in zip(views, banks, strict=True)
         ]
         features = Features(coded, dataset.copies)
-        return Batch(splits, banks, learner_for(self.recipe, features, dataset.labels, self.seed))
+        return SplitBatch(splits, banks, learner_for(self.recipe, features, dataset.labels, self.seed))
 
-    def fit(self, learner: Learner, splits: Sequence[Split]) -> list[Fit]:
+    def fit(self, learner: Learner, splits: Sequence[Split]) -> list[SplitFit]:
         trainings = [self.dataset.usable_among(split.train) for split in splits]
         inner = [folds(self.dataset.labels, training, self.seed) for training in trainings]
         jobs = [
-            Job(images, setting)
-            for training, its_folds in zip(trainings, inner, strict=True)
-            for images in (training, *(fold.train for fold in its_folds))
+            FitJob(images, setting)
+            for training, inner_folds in zip(trainings, inner, strict=True)
+            for images in (training, *(fold.train for fold in inner_folds))
             for setting in learner.settings
         ]
         scores = iter(learner.scores(jobs).reshape(-1, len(learner.settings), len(self.dataset.usable)))
 
         fits = []
-        for split, training, its_folds in zip(splits, trainings, inner, strict=True):
+        for split, training, inner_folds in zip(splits, trainings, inner, strict=True):
             whole = next(scores)
-            held_out = np.hstack([next(scores)[:, fold.test] for fold in its_folds])
-            female = self.dataset.labels.female[np.concatenate([fold.test for fold in its_folds])]
+            held_out = np.hstack([next(scores)[:, fold.test] for fold in inner_folds])
+            female = self.dataset.labels.female[np.concatenate([fold.test for fold in inner_folds])]
             best = int(np.argmax([roc_auc_score(female, candidate) for candidate in held_out]))
             calibration = fit_calibration(held_out[best], female, self.target_accuracy)
             gates = fit_gates(self.dataset, training, self.recipe.inputs)
-            tested = admitted_scores(gates, self.dataset, split.test, whole[best])
+            tested = gated_scores(gates, self.dataset, split.test, whole[best])
             outcomes = Outcomes.of_scores(split.test, split.trial, tested, calibration)
-            fits.append(Fit(Job(training, learner.settings[best]), whole[best], calibration, gates, outcomes))
+            fits.append(
+                SplitFit(FitJob(training, learner.settings[best]), whole[best], calibration, gates, outcomes)
+            )
         return fits

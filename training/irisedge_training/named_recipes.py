@@ -9,13 +9,15 @@ from pydantic import ValidationError
 from irisedge.core.errors import IrisEdgeError, describe_invalid
 from irisedge.core.files import read_limited
 from irisedge.core.limits import CONFIG_BYTES
-from irisedge_training.recipe import EYES, NATURAL, SIMULATED, Augmentation, Recipe, View
+from irisedge_training.bsif.spec import EYES, NATURAL, SIMULATED, FeatureSpec
+from irisedge_training.dataset.augment import Augmentation
+from irisedge_training.recipe import Recipe
 
 POLAR_BLOCK = 10
 
 
-def _soft(scale: float, size: int, block: int, weight: float) -> View:
-    return View(
+def _soft(scale: float, size: int, block: int, weight: float) -> FeatureSpec:
+    return FeatureSpec(
         region="periocular",
         filters=SIMULATED,
         size=size,
@@ -32,7 +34,7 @@ def _tapia(name: str, **changes: Any) -> Recipe:
     # The rubber sheet is a ring, so its ends do meet. Its top and bottom, the pupil and the limbus, do not.
     usual = {"region": "normalized-masked", "filters": EYES, "size": 11, "padding": ("replicate", "wrap")}
     return Recipe(
-        name=name, views=(View(**usual | changes),), classifier="rbf-svm", train_share=0.8, splits=1
+        name=name, views=(FeatureSpec(**usual | changes),), classifier="rbf-svm", train_share=0.8, splits=1
     )
 
 
@@ -47,10 +49,10 @@ RECIPES = {
             augmentation=Augmentation(copies=8),
             circles="located",
         ),
-        Recipe(name="bobeldyk-ocular", views=(View(),)),
-        Recipe(name="bobeldyk-iris-excluded", views=(View(region="iris-excluded"),)),
-        Recipe(name="bobeldyk-iris-only", views=(View(region="iris-only"),)),
-        Recipe(name="bobeldyk-normalized", views=(View(region="normalized", block=POLAR_BLOCK),)),
+        Recipe(name="bobeldyk-ocular", views=(FeatureSpec(),)),
+        Recipe(name="bobeldyk-iris-excluded", views=(FeatureSpec(region="iris-excluded"),)),
+        Recipe(name="bobeldyk-iris-only", views=(FeatureSpec(region="iris-only"),)),
+        Recipe(name="bobeldyk-normalized", views=(FeatureSpec(region="normalized", block=POLAR_BLOCK),)),
         _tapia("tapia-bsif", filters=NATURAL, padding=("wrap", "wrap"), bits=12, features="code-image"),
         _tapia("tapia-mbsif", bits=6, features="code-image"),
         _tapia("tapia-mbsif-h", bits=10, features="histogram"),
@@ -78,7 +80,7 @@ def load_recipe(name_or_path: str) -> Recipe:
     inherited = RECIPES[base].model_dump() if base else {}
     if base and isinstance(fields.get("augmentation"), dict):
         fields["augmentation"] = inherited["augmentation"] | fields["augmentation"]
-    recipe = checked(inherited | {"name": path.stem} | fields, str(path))
+    recipe = validate_recipe(inherited | {"name": path.stem} | fields, str(path))
     views = (
         view
         if view.filters in (NATURAL, SIMULATED, EYES)
@@ -88,13 +90,13 @@ def load_recipe(name_or_path: str) -> Recipe:
     return recipe.model_copy(update={"views": tuple(views)})
 
 
-def changed(recipe: Recipe, **changes: Any) -> Recipe:
+def with_overrides(recipe: Recipe, **changes: Any) -> Recipe:
     """The recipe with options from the command line. One that is None was not given."""
     given = {name: value for name, value in changes.items() if value is not None}
-    return checked(recipe.model_dump() | given, f"recipe {recipe.name}")
+    return validate_recipe(recipe.model_dump() | given, f"recipe {recipe.name}")
 
 
-def checked(fields: dict[str, Any], source: str) -> Recipe:
+def validate_recipe(fields: dict[str, Any], source: str) -> Recipe:
     try:
         return Recipe.model_validate(fields)
     except ValidationError as error:
