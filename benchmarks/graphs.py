@@ -17,10 +17,10 @@ from irisedge.vision.crop import cut
 from irisedge_training.bsif.codes import encode
 from irisedge_training.bsif.filters import natural_bank, quantize
 from irisedge_training.bsif.pooling import CodeImage
-from irisedge_training.catalogue import RECIPES
 from irisedge_training.classifiers.linear import LinearHead
 from irisedge_training.classifiers.per_eye import STEEPNESS, PerEyeHead
 from irisedge_training.export.model_file import build_graph
+from irisedge_training.named_recipes import RECIPES
 
 
 def in_opencv(view, bank, weights):

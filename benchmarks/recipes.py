@@ -4,7 +4,7 @@ from baseline import describe_baseline, heading, time_repeated  # isort: skip
 
 from irisedge import Predictor
 from irisedge.cli.bench import COLD, stages
-from irisedge_training.catalogue import RECIPES
+from irisedge_training.named_recipes import RECIPES
 from real_images import iris_camera_frames
 from real_parts import scratch
 from training_runs import HEADER, generate, timed
