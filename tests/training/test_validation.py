@@ -79,7 +79,9 @@ def test_nothing_that_is_fitted_depends_on_the_test_images(manifest):
     for pixels in spoiled.values():
         pixels[split.test] = 255 - pixels[split.test]
     seen = [
-        replace(one, quality=replace(one.quality, iris_radius=3)) if index in split.test else one
+        replace(one, view=replace(one.view, quality=replace(one.view.quality, iris_radius=3)))
+        if index in split.test
+        else one
         for index, one in enumerate(dataset.observations)
     ]
 
@@ -104,7 +106,7 @@ def test_an_eye_that_the_localizer_misses_is_trained_on_but_counts_as_wrong(mani
     labels = Labels.read([write_rows(tmp_path / "m.csv", [row, row | {"iris_r": 15}])])
     found, missed = load(labels, CropPlan((Crop(scale=0.1),))).observations
     assert (found.reason, missed.reason) == (None, "no_eye")
-    assert missed.quality.iris_radius == 15
+    assert missed.view.quality.iris_radius == 15
 
 
 def test_a_mirrored_copy_is_the_mirror_image_lids_and_all():
