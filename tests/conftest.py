@@ -5,7 +5,10 @@ from hypothesis import HealthCheck, settings
 
 import irisedge  # noqa: F401  Before any test imports onnxruntime, so that it sends no telemetry.
 from support.broker import Broker, Subscriber
+from support.data import ROOT
 from support.released import ReleasedCheckout
+
+FAST_FOLDERS = {"settings", "simulator", "vision", "model", "visits"}
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -36,6 +39,13 @@ def subscriber(broker):
 @pytest.fixture(scope="session")
 def released(tmp_path_factory):
     return ReleasedCheckout(tmp_path_factory.mktemp("released"))
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        folder = item.path.relative_to(ROOT / "tests").parts[0]
+        if folder in FAST_FOLDERS and "broker" not in item.fixturenames and "real" not in item.nodeid:
+            item.add_marker("fast")
 
 
 def pytest_sessionfinish(session):
