@@ -3,9 +3,9 @@ PYTHON ?= python3
 export IRIS_TEST_DATA ?= ../shared/data
 BIN := .venv/bin
 
-.PHONY: demo test test-fast lint starter localizer docs constraints
+.PHONY: demo test test-fast lint bundle starter localizer docs constraints
 
-demo: .venv/.demo
+demo: .venv/.demo .venv/.dashboard
 	@$(BIN)/irisedge demo
 
 test: .venv/.dev
@@ -19,6 +19,10 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
+
+# One file that installs a kiosk with no checkout and no network.
+bundle: $(BIN)/pip
+	$(BIN)/python deploy/bundle.py
 
 starter: .venv/.train
 	$(BIN)/python -m irisedge_training.starter $(IRIS_TEST_DATA)

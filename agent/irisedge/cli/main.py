@@ -17,6 +17,7 @@ BUILT_IN = ("demo", "run", "predict", "locate", "inspect", "doctor", "preview", 
 EXTRA_BY_MODULE = {
     "amqtt": "demo",
     "prometheus_client": "metrics",
+    **dict.fromkeys(("flask", "waitress", "werkzeug"), "dashboard"),
     **dict.fromkeys(("dask", "distributed"), "cluster"),
     **dict.fromkeys(
         (
@@ -25,6 +26,7 @@ EXTRA_BY_MODULE = {
             "joblib",
             "matplotlib",
             "onnx",
+            "openpyxl",
             "scipy",
             "skl2onnx",
             "sklearn",
