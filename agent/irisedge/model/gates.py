@@ -1,13 +1,15 @@
 """Every reason to refuse a view of an eye. The limits stop bad frames, and are far from ordinary ones."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from math import inf
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from irisedge.core.terms import Reason
-from irisedge.vision.crop import Crop, fits
+from irisedge.vision.crop import MAX_PADDING, Crop, needed_reach, padded_share
 from irisedge.vision.located import EyeView
 from irisedge.vision.quality import Quality
 
@@ -52,6 +54,20 @@ def limits_from(qualities: Iterable[Quality]) -> QualityLimits:
     )
 
 
+class GateCheck(NamedTuple):
+    """One measure of a view, with the range that it must lie in."""
+
+    reason: Reason  # given if it does not
+    measure: str
+    value: float
+    low: float = -inf
+    high: float = inf
+
+    @property
+    def passes(self) -> bool:
+        return self.low <= self.value <= self.high
+
+
 @dataclass(frozen=True)
 class Gates:
     """What one model asks of a view. The defaults are for tools that have no model."""
@@ -61,24 +77,32 @@ class Gates:
     crops: tuple[Crop, ...] = ()
 
     def refusal(self, view: EyeView) -> Reason | None:
-        """The first gate that fails. A fault that upsets the later measures comes before them."""
-        quality, limits, dilation = view.quality, self.limits, view.quality.dilation
+        """The reason of the first check that fails."""
+        return next((check.reason for check in self.checks(view) if not check.passes), None)
+
+    def checks(self, view: EyeView) -> Iterator[GateCheck]:
+        """Every gate, in order. A fault that upsets the later measures comes before them."""
+        quality, limits = view.quality, self.limits
+        if not self.takes_masked:
+            yield GateCheck(Reason.MASKED_IMAGE, "masked", quality.masked, high=0)
+        smallest, largest = limits.min_iris_radius, limits.max_iris_radius
+        size = Reason.IRIS_TOO_SMALL if quality.iris_radius < smallest else Reason.IRIS_TOO_LARGE
+        yield GateCheck(size, "iris_radius", quality.iris_radius, smallest, largest)
+        yield GateCheck(Reason.OUT_OF_FRAME, "margin", quality.margin, limits.min_margin)
+        yield GateCheck(Reason.OCCLUDED, "usable_area", quality.usable_area, limits.min_usable_area)
+        yield GateCheck(Reason.OCCLUDED, "openness", quality.openness, limits.min_openness)
         # Infrared can hide the iris's outer edge. But with nothing around it either, a pupil is a dot.
         contrast = max(quality.sclera_contrast, min(quality.pupil_contrast or 0, quality.surround_contrast))
-        failures = (
-            (Reason.MASKED_IMAGE, quality.masked and not self.takes_masked),
-            (Reason.IRIS_TOO_SMALL, quality.iris_radius < limits.min_iris_radius),
-            (Reason.IRIS_TOO_LARGE, quality.iris_radius > limits.max_iris_radius),
-            (Reason.OUT_OF_FRAME, quality.margin < limits.min_margin),
-            (Reason.OCCLUDED, quality.usable_area < limits.min_usable_area),
-            (Reason.OCCLUDED, quality.openness < limits.min_openness),
-            (Reason.LOW_CONTRAST, contrast < limits.min_contrast),
-            (Reason.LOW_CONTRAST, quality.grey_range < limits.min_grey_range),
-            (Reason.BLURRED, quality.sharpness < limits.min_sharpness),
-            (Reason.ABNORMAL_PUPIL, dilation and not limits.min_dilation <= dilation <= limits.max_dilation),
-            (Reason.OUT_OF_FRAME, self.crops and not fits(view.frame_shape, view.iris, self.crops)),
-        )
-        return next((reason for reason, fails in failures if fails), None)
+        yield GateCheck(Reason.LOW_CONTRAST, "contrast", contrast, limits.min_contrast)
+        yield GateCheck(Reason.LOW_CONTRAST, "grey_range", quality.grey_range, limits.min_grey_range)
+        yield GateCheck(Reason.BLURRED, "sharpness", quality.sharpness, limits.min_sharpness)
+        if quality.dilation:
+            yield GateCheck(
+                Reason.ABNORMAL_PUPIL, "dilation", quality.dilation, limits.min_dilation, limits.max_dilation
+            )
+        if self.crops:
+            outside = padded_share(view.frame_shape, view.iris, needed_reach(self.crops))
+            yield GateCheck(Reason.OUT_OF_FRAME, "crop_outside", outside, high=MAX_PADDING)
 
 
 def absence(closed: bool) -> Reason:

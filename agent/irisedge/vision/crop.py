@@ -82,10 +82,13 @@ def padded_share(frame_shape: tuple[int, ...], iris: Circle, reach: Reach = OCUL
     return 1 - max(width, 0) * max(height, 0) / (2 * sideways * (above + below))
 
 
-def fits(frame_shape: tuple[int, ...], iris: Circle, crops: Sequence[Crop]) -> bool:
+def needed_reach(crops: Sequence[Crop]) -> Reach:
     """The periocular region is wider than many cameras see, so it needs only its ocular part in view."""
-    needed = IRIS if all(REACH[crop.region] == IRIS for crop in crops) else OCULAR
-    return padded_share(frame_shape, iris, needed) <= MAX_PADDING
+    return IRIS if all(REACH[crop.region] == IRIS for crop in crops) else OCULAR
+
+
+def fits(frame_shape: tuple[int, ...], iris: Circle, crops: Sequence[Crop]) -> bool:
+    return padded_share(frame_shape, iris, needed_reach(crops)) <= MAX_PADDING
 
 
 def cut(frame: Frame, eye: Eye, crops: Sequence[Crop]) -> list[Frame]:
