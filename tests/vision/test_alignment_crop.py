@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -84,3 +86,17 @@ def test_any_circle_gives_a_crop_of_the_declared_shape(x, y, radius, region, sca
     crop = Crop(region=region, scale=scale)
     [pixels] = cut(NOISE, Eye(Circle(x, y, radius), None, 1.0), [crop])
     assert (pixels.shape, pixels.dtype) == (crop.shape, np.uint8)
+
+
+@pytest.mark.parametrize("roll", [-30, 12, 30])
+@pytest.mark.parametrize("region", ["periocular", "iris-excluded", "normalized"])
+def test_a_level_crop_of_a_tilted_eye_is_that_of_the_upright_one(region, roll):
+    upright = cv2.normalize(cv2.GaussianBlur(NOISE, (0, 0), 5), None, 0, 255, cv2.NORM_MINMAX)
+    eye = Eye(Circle(320, 240, 50), Circle(320, 240, 20), 1.0)
+    tilted = cv2.warpAffine(upright, cv2.getRotationMatrix2D((320, 240), -roll, 1), (640, 480))
+    plain, level = Crop(region=region, scale=0.3), Crop(region=region, scale=0.3, level=True)
+    [expected] = cut(upright, eye, [plain])
+    as_published, levelled = cut(tilted, replace(eye, roll=roll), [plain, level])
+    assert cv2.absdiff(levelled, expected).max() < 8
+    assert cv2.absdiff(as_published, expected).max() > 30
+    assert plain.name != level.name

@@ -13,6 +13,8 @@ Side = Literal["left", "right"]  # the person's own
 
 @dataclass(frozen=True, slots=True)
 class Circle:
+    """A centre and a radius, in pixels."""
+
     x: float
     y: float
     r: float
@@ -28,14 +30,20 @@ class Opening:
 
 @dataclass(frozen=True, slots=True)
 class Eye:
+    """An open eye in one frame, as the localizer sees it."""
+
     iris: Circle
     pupil: Circle | None  # None where it cannot be told from the iris
     confidence: float
     side: Side | None = None  # known only where a frame shows both eyes
     opening: Opening | None = field(default=None, compare=False, repr=False)  # None: no lids are known
+    roll: float = 0.0  # degrees clockwise in the picture, from -180 to 180
+    artificial: float = 0.0  # the localizer's belief that it is a drawing or an object
+    distorted: float = 0.0  # its belief that the picture is squeezed or stretched
 
 
 def distance(a: Circle, b: Circle) -> float:
+    """Between the centres."""
     return math.hypot(a.x - b.x, a.y - b.y)
 
 

@@ -12,6 +12,7 @@ from irisedge.core.terms import Reason
 from irisedge.vision.crop import MAX_PADDING, Crop, needed_reach, padded_share
 from irisedge.vision.located import EyeView
 from irisedge.vision.quality import Quality
+from irisedge.vision.roll import MAX_ROLL
 
 
 class QualityLimits(BaseModel):
@@ -89,6 +90,7 @@ class Gates:
         size = Reason.IRIS_TOO_SMALL if quality.iris_radius < smallest else Reason.IRIS_TOO_LARGE
         yield GateCheck(size, "iris_radius", quality.iris_radius, smallest, largest)
         yield GateCheck(Reason.OUT_OF_FRAME, "margin", quality.margin, limits.min_margin)
+        yield GateCheck(Reason.ROTATED, "roll", quality.roll, -MAX_ROLL, MAX_ROLL)
         yield GateCheck(Reason.OCCLUDED, "usable_area", quality.usable_area, limits.min_usable_area)
         yield GateCheck(Reason.OCCLUDED, "openness", quality.openness, limits.min_openness)
         # Infrared can hide the iris's outer edge. But with nothing around it either, a pupil is a dot.

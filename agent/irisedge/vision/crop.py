@@ -43,10 +43,13 @@ REACH: dict[Region, Reach] = {
 
 
 class Crop(BaseModel):
+    """One input of a model: a region around the iris, at a share of the paper's resolution."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     region: Region = "ocular"
     scale: float = Field(1.0, ge=0.05, le=4)
+    level: bool = False  # turned by the eye's roll, so that a tilted head gives the same crop
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -61,7 +64,7 @@ class Crop(BaseModel):
     @property
     def name(self) -> str:
         """The graph input that takes this crop."""
-        return f"{self.region}@{self.scale:g}"
+        return f"{self.region}@{self.scale:g}{'-level' if self.level else ''}"
 
     @property
     def is_polar(self) -> bool:
@@ -93,12 +96,12 @@ def fits(frame_shape: tuple[int, ...], iris: Circle, crops: Sequence[Crop]) -> b
 
 def cut(frame: Frame, eye: Eye, crops: Sequence[Crop]) -> list[Frame]:
     """Each crop, with the frame's edge repeated wherever it reaches outside."""
-    pyramid = _Pyramid(frame, eye.iris, crops)
+    pyramid = _Pyramid(frame, eye, crops)
     return [_unwrapped(frame, eye, crop) if crop.is_polar else pyramid.aligned(crop) for crop in crops]
 
 
 def _unwrapped(frame: Frame, eye: Eye, crop: Crop) -> Frame:
-    pixels, usable = unwrap(frame, eye, *crop.shape)
+    pixels, usable = unwrap(frame, eye, *crop.shape, roll=eye.roll * crop.level)
     return np.where(usable, pixels, np.uint8(0)) if crop.region == "normalized-masked" else pixels
 
 
@@ -109,9 +112,12 @@ class _Pyramid:
     aliasing would give each camera its own texture.
     """
 
-    def __init__(self, frame: Frame, iris: Circle, crops: Sequence[Crop]) -> None:
+    def __init__(self, frame: Frame, eye: Eye, crops: Sequence[Crop]) -> None:
+        iris, self.roll = eye.iris, math.radians(eye.roll)
         blur_margin = 4 / min(crop.scale for crop in crops)
-        reach = (max(max(REACH[crop.region]) for crop in crops) + blur_margin) * iris.r / IRIS_RADIUS + 2
+        turned = abs(math.cos(self.roll)) + abs(math.sin(self.roll))  # how much wider a turned square is
+        furthest = max(max(REACH[crop.region]) * (turned if crop.level else 1) for crop in crops)
+        reach = (furthest + blur_margin) * iris.r / IRIS_RADIUS + 2
         left = min(max(int(iris.x - reach), 0), frame.shape[1] - 1)
         top = min(max(int(iris.y - reach), 0), frame.shape[0] - 1)
         right, bottom = max(int(iris.x + reach), left) + 1, max(int(iris.y + reach), top) + 1
@@ -130,7 +136,11 @@ class _Pyramid:
             source = cv2.GaussianBlur(source, (5, 5), sigma, borderType=cv2.BORDER_REPLICATE)
 
         (x, y), (rows, columns) = crop.centre, crop.shape
-        to_source = [[step, 0, self.iris.x / shrink - x * step], [0, step, self.iris.y / shrink - y * step]]
+        cos, sin = (step * turn(self.roll * crop.level) for turn in (math.cos, math.sin))
+        to_source = [
+            [cos, -sin, self.iris.x / shrink - x * cos + y * sin],
+            [sin, cos, self.iris.y / shrink - x * sin - y * cos],
+        ]
         # Enlarged far, linear interpolation leaves creases between the camera's pixels, which filters read.
         flags = (cv2.INTER_CUBIC if step < 0.6 else cv2.INTER_LINEAR) | cv2.WARP_INVERSE_MAP
         warped = cv2.warpAffine(

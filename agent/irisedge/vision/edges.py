@@ -6,6 +6,7 @@ The arrays are tiny and each call costs more than its arithmetic, so linear step
 """
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -75,7 +76,7 @@ def snap_to_edges(frame: Frame, eye: Eye) -> Eye:
         (weights * offsets) @ LEVERS,
     )
     iris, pupil = map(moved, circles, normals, pulls)
-    return Eye(iris, eye.pupil and pupil, eye.confidence, eye.side, eye.opening)
+    return replace(eye, iris=iris, pupil=eye.pupil and pupil)
 
 
 def moved(circle: tuple[float, float, float, float], normal: NDArray[Any], pull: NDArray[Any]) -> Circle:

@@ -44,6 +44,9 @@ class Quality:
     concentricity: float | None  # 1 less the distance between the centres, in iris radii
     margin: float  # 1 with the standard's room around the iris, 0 as it touches the frame, and less beyond
     masked: bool  # a cropped-and-masked image, whose lids and sclera are painted over
+    roll: float = 0.0  # degrees clockwise in the picture, from -180 to 180
+    artificial: float = 0.0  # 0 to 1: the localizer's belief that this is a drawing or an object
+    distorted: float = 0.0  # 0 to 1: its belief that the picture is squeezed or stretched
 
     @property
     def score(self) -> float:
@@ -87,6 +90,9 @@ def measure(frame: Frame, eye: Eye) -> Quality:
         concentricity=1 - distance(pupil, iris) / float(iris.r) if pupil else None,
         margin=margin(frame, iris),
         masked=painted > 0.6 * area(SCLERA),
+        roll=eye.roll,
+        artificial=eye.artificial,
+        distorted=eye.distorted,
     )
 
 

@@ -17,10 +17,12 @@ def samples_for(pixels: float, cells: int) -> int:
     return min(MAX_SAMPLES, max(1, math.ceil(pixels / cells)))
 
 
-def unwrap(frame: Frame, eye: Eye, rows: int = 20, columns: int = 240) -> tuple[Frame, NDArray[np.bool_]]:
+def unwrap(
+    frame: Frame, eye: Eye, rows: int = 20, columns: int = 240, roll: float = 0.0
+) -> tuple[Frame, NDArray[np.bool_]]:
     """The pixels, and which of them are usable.
 
-    Rows run from the pupil outwards. Columns start at three o'clock and run clockwise in the picture.
+    Rows run from the pupil outwards. Columns start `roll` degrees past three o'clock, and run clockwise.
     Each cell is the mean of samples about a pixel apart, so fine texture does not alias.
     """
     iris, pupil = eye.iris, pupil_or_usual(eye)
@@ -28,6 +30,7 @@ def unwrap(frame: Frame, eye: Eye, rows: int = 20, columns: int = 240) -> tuple[
     fine_columns = columns * samples_for(math.tau * iris.r, columns)
     outward = ((np.arange(fine_rows, dtype=np.float32) + 0.5) / fine_rows)[:, None]
     angle = (np.arange(fine_columns, dtype=np.float32) + 0.5) * (math.tau / fine_columns) - math.pi / columns
+    angle += math.radians(roll)
     radius = pupil.r + outward * (iris.r - pupil.r)
     x = (pupil.x + outward * (iris.x - pupil.x) + radius * np.cos(angle)).astype(np.float32)
     y = (pupil.y + outward * (iris.y - pupil.y) + radius * np.sin(angle)).astype(np.float32)
