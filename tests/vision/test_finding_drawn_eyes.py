@@ -148,3 +148,21 @@ def test_a_dark_disc_is_no_eye(radius, ground):
 def test_blank_and_noisy_frames_of_any_shape_hold_no_eye(height, width, a, b):
     frame = np.random.default_rng(a).integers(min(a, b), max(a, b) + 1, (height, width), dtype=np.uint8)
     assert search(frame).eyes == []
+
+
+def test_a_known_iris_is_passed_over_for_a_smaller_one():
+    (large, near), (small, far) = drawn(9), drawn(10, iris=Circle(200, 100, 20))
+    frame = np.hstack([large, small])
+    (eye,) = search(frame, known=[near.iris]).eyes
+    assert error(eye.iris, replace(far.iris, x=far.iris.x + 320)) < 2
+    assert search(frame, known=[near.iris, eye.iris]).eyes == []
+
+
+@pytest.mark.parametrize("gain", [1, 0.12])
+@pytest.mark.parametrize("corner", [(0, 0), (700, 420), (1160, 870)])
+def test_a_small_eye_is_found_where_the_rest_of_the_frame_is_smooth(corner, gain):
+    patch, truth = drawn(3, iris=Circle(60, 45, 16), size=(120, 90))
+    left, top = corner
+    frame = np.pad(patch, ((top, 870 - top), (left, 1160 - left)), "linear_ramp", end_values=150)
+    (eye,) = search((frame * gain).astype(np.uint8)).eyes
+    assert error(eye.iris, Circle(left + 60, top + 45, truth.iris.r)) < 1.6

@@ -19,20 +19,27 @@ APART = 2.5  # in iris radii; two irises are never this close
 
 @dataclass(frozen=True, slots=True)
 class Detections:
+    """The eyes in one frame."""
+
     eyes: list[Eye]  # the open ones, best first
     closed: bool = False  # no eye is open, and a closed one is in view
 
 
-def search(frame: Frame) -> Detections:
+def search(frame: Frame, known: Sequence[Circle] = ()) -> Detections:
+    """The best open eye in the frame, with its partner if that shows too. `known` irises are passed over."""
+
+    def is_known(circle: Circle) -> bool:
+        return any(overlap(circle, iris) for iris in known)
+
     found: list[RefinerOutput] = []
     closed = False
     for factor in shrink_factors(frame):
         if found and not worth_searching(frame, factor, found):
             break
-        for guess in guesses_at(frame, factor):
-            if any(r.open > SURE and overlap(guess, r.eye.iris) for r in found):
+        for guess in guesses_at(frame, factor, extra=len(known)):
+            if is_known(guess) or any(r.open > SURE and overlap(guess, r.eye.iris) for r in found):
                 continue
-            if output := settle(frame, guess):
+            if (output := settle(frame, guess)) and not is_known(output.eye.iris):
                 closed |= output.is_surely_closed
                 if output.is_open:
                     found = sorted([*found, output], key=lambda r: -r.open)
@@ -75,6 +82,7 @@ def worth_searching(frame: Frame, factor: float, found: list[RefinerOutput]) -> 
 
 
 def overlap(a: Circle, b: Circle) -> bool:
+    """Whether two irises are too close to be two eyes."""
     return distance(a, b) < APART * max(a.r, b.r)
 
 
