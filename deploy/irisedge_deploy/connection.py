@@ -2,13 +2,17 @@
 
 import logging
 import secrets
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from irisedge.delivery.client import MqttClient
+from irisedge.delivery.client import MqttClient, Offline, Refused
 from irisedge.settings import BrokerSettings
+from irisedge.updates.topics import FleetTopics
 
 BROKER_TIMEOUT_S = 10
+PUBLISH_TIMEOUT_S = 120  # for one message, on the slowest line
 
 
 @contextmanager
@@ -18,3 +22,26 @@ def connect(settings: BrokerSettings) -> Iterator[MqttClient]:
     with MqttClient(settings, f"irisedge-fleet-{secrets.token_hex(4)}") as client:
         client.wait_connected(BROKER_TIMEOUT_S)
         yield client
+
+
+def publish(client: MqttClient, topic: str, payload: bytes, retain: bool = True) -> None:
+    """Publish, and wait for the broker's acknowledgement."""
+    try:
+        client.publish(topic, payload, retain).result(PUBLISH_TIMEOUT_S)
+    except TimeoutError:
+        raise Offline(f"{client.address}: no answer in {PUBLISH_TIMEOUT_S} s") from None
+
+
+def catch_up(client: MqttClient, topics: FleetTopics) -> None:
+    """Wait for all retained messages. A broker delivers in order, so our own echo arrives after them."""
+    topic, echoed = topics.sync(secrets.token_hex(8)), threading.Event()
+    client.subscribe(topic, lambda _: echoed.set())
+    deadline = time.monotonic() + 3 * BROKER_TIMEOUT_S
+    try:
+        while time.monotonic() < deadline:
+            publish(client, topic, b"{}", retain=False)  # repeated, since a full queue drops it
+            if echoed.wait(1):
+                return
+    finally:
+        client.unsubscribe(topic)
+    raise Refused(f"{topic}: nothing came back; this account must read and write {topics.fleet('#')}")

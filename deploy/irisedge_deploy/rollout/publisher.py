@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from irisedge.core.errors import IrisEdgeError
@@ -10,7 +11,7 @@ from irisedge.delivery.client import MqttClient, Offline, Refused
 from irisedge.updates.keys import keyring, read_public_key
 from irisedge.updates.messages import MAX_SEQUENCE, Deployment, digest
 from irisedge.updates.topics import FleetTopics
-from irisedge_deploy.connection import BROKER_TIMEOUT_S
+from irisedge_deploy.connection import BROKER_TIMEOUT_S, catch_up, publish
 from irisedge_deploy.kiosks import Kiosk, KioskReports
 from irisedge_deploy.rollout.plans import empty_deployment
 from irisedge_deploy.rollout.retained import RetainedState
@@ -33,6 +34,7 @@ class Publisher:
         self.published: Deployment | None = None
         self.message = b""
         self._client, self._signer, self._topic = client, signer, target.topic(topics)
+        self._catch_up = partial(catch_up, client, topics)
         self._model: tuple[str, bytes] | None = None
         self._reconnected = threading.Event()
         client.on_connect(self._reconnected.set)
@@ -40,7 +42,7 @@ class Publisher:
         self._retained, self._reports = RetainedState(client, topics, keys), KioskReports(topics)
         for leaf in ("status", "model"):  # one at a time, for brokers with a short queue
             self._reports.listen(client, leaf, BROKER_TIMEOUT_S)
-            self._retry_while_offline(self._retained.sync)
+            self._retry_while_offline(self._catch_up)
         self._reconnected.clear()
         self._highest_at_start = self._on_broker().sequence
 
@@ -110,11 +112,11 @@ class Publisher:
         return self._model is not None and self._model[0] not in self._retained.chunk_counts
 
     def _publish(self) -> None:
-        self._retained.publish(self._topic, self.message)
-        self._retained.sync()
+        publish(self._client, self._topic, self.message)
+        self._catch_up()
 
     def _check_no_conflict(self) -> None:
-        self._retained.sync()
+        self._catch_up()
         self._check_sequence()
 
     def _check_sequence(self) -> None:

@@ -1,12 +1,9 @@
 """The broker's retained messages under `fleet/`: deployments and model chunks."""
 
 import re
-import secrets
-import threading
-import time
 from collections.abc import Iterable
 
-from irisedge.delivery.client import Message, MqttClient, Offline, Refused
+from irisedge.delivery.client import Message, MqttClient
 from irisedge.delivery.topics import ANY
 from irisedge.updates.keys import Keyring
 from irisedge.updates.messages import (
@@ -20,9 +17,8 @@ from irisedge.updates.messages import (
 )
 from irisedge.updates.signing import parse, verify
 from irisedge.updates.topics import FleetTopics
-from irisedge_deploy.connection import BROKER_TIMEOUT_S
+from irisedge_deploy.connection import catch_up, publish
 
-PUBLISH_TIMEOUT_S = 120  # for one message, on the slowest line
 MODEL_ID = re.compile(rb'id\\?": ?\\?"([0-9a-f]{64})')
 
 
@@ -38,44 +34,22 @@ class RetainedState:
         client.subscribe(topics.device(ANY), self._receive_state)
         client.subscribe(topics.index(ANY), self._receive_index)
 
-    def sync(self) -> None:
-        """Wait for all retained messages. A broker delivers in order, so our own echo arrives after them."""
-        topic, echoed = self._topics.sync(secrets.token_hex(8)), threading.Event()
-        self._client.subscribe(topic, lambda _: echoed.set())
-        deadline = time.monotonic() + 3 * BROKER_TIMEOUT_S
-        try:
-            while time.monotonic() < deadline:
-                self.publish(topic, b"{}", retain=False)  # again and again, since a full queue drops it
-                if echoed.wait(1):
-                    return
-        finally:
-            self._client.unsubscribe(topic)
-        raise Refused(
-            f"{topic}: nothing came back; this account must read and write {self._topics.fleet('#')}"
-        )
-
-    def publish(self, topic: str, payload: bytes, retain: bool = True) -> None:
-        try:
-            self._client.publish(topic, payload, retain).result(PUBLISH_TIMEOUT_S)
-        except TimeoutError:
-            raise Offline(f"{self._client.address}: no answer in {PUBLISH_TIMEOUT_S} s") from None
-
     def upload(self, model: bytes) -> None:
         """The index goes up first and comes down last, so that no chunk is ever unlisted."""
         model_id, chunks = digest(model), split_chunks(model)
-        self.publish(self._topics.index(model_id), ChunkIndex(chunks=len(chunks)).encode())
+        publish(self._client, self._topics.index(model_id), ChunkIndex(chunks=len(chunks)).encode())
         for number, chunk in enumerate(chunks):
-            self.publish(self._topics.chunk(model_id, number), chunk)
+            publish(self._client, self._topics.chunk(model_id, number), chunk)
 
     def clear_unused(self) -> None:
         """State that does not verify may be a colleague's, so the chunks that it names are left alone."""
-        self.sync()
+        catch_up(self._client, self._topics)
         needed = set().union(*self._mentioned.copy().values(), models_in(self.deployments.copy().values()))
         for model, count in self.chunk_counts.copy().items():
             if model not in needed:
                 for number in range(count):
-                    self.publish(self._topics.chunk(model, number), b"")
-                self.publish(self._topics.index(model), b"")
+                    publish(self._client, self._topics.chunk(model, number), b"")
+                publish(self._client, self._topics.index(model), b"")
 
     def _receive_state(self, message: Message) -> None:
         self._mentioned.pop(message.topic, None)
