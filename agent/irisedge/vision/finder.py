@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from irisedge.core.geometry import Circle, Eye, Frame, distance
-from irisedge.vision.detection import guesses_at, shrink_factors
+from irisedge.vision.detection import DetectorPyramid
 from irisedge.vision.edges import snap_to_edges
 from irisedge.vision.networks import DETECTED_RADII
 from irisedge.vision.refinement import RefinerOutput, read, settle
@@ -32,11 +32,11 @@ def search(frame: Frame, known: Sequence[Circle] = ()) -> Detections:
         return any(overlap(circle, iris) for iris in known)
 
     found: list[RefinerOutput] = []
-    closed = False
-    for factor in shrink_factors(frame):
+    closed, pyramid = False, DetectorPyramid(frame)
+    for factor in pyramid.factors:
         if found and not worth_searching(frame, factor, found):
             break
-        for guess in guesses_at(frame, factor, extra=len(known)):
+        for guess in pyramid.guesses(factor, extra=len(known)):
             if is_known(guess) or any(r.open > SURE and overlap(guess, r.eye.iris) for r in found):
                 continue
             if (output := settle(frame, guess)) and not is_known(output.eye.iris):

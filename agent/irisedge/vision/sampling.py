@@ -28,8 +28,9 @@ def shrunk(frame: Frame, size: tuple[int, int]) -> Frame:
     """The whole frame at (width, height)."""
     samples = min(MAX_SAMPLES, 2 ** max(0, round(math.log2(frame.shape[1] / size[0]))))
     fine = (size[0] * samples, size[1] * samples)
-    image: NDArray[Any] = frame if fine == frame.shape[::-1] else cv2.resize(frame, fine)
-    return halved_to(image, size[0])
+    if all(0 <= side - wanted < samples for side, wanted in zip(frame.shape[::-1], fine, strict=True)):
+        return halved_to(frame[: fine[1], : fine[0]], size[0])  # a few odd pixels are not worth a resampling
+    return halved_to(cv2.resize(frame, fine), size[0])
 
 
 def halved_to(image: NDArray[Any], width: int) -> Frame:
