@@ -50,7 +50,7 @@ def test_the_starters_card_says_what_it_is_not():
         pytest.param(lambda: with_card_text(None), "no irisedge model card", id="no card"),
         pytest.param(lambda: with_card_text("[1"), "not JSON", id="card is not JSON"),
         pytest.param(lambda: with_card_text('{"format": "1"}'), "format version", id="version is text"),
-        pytest.param(lambda: with_card_text('{"format": 2, "new": 1}'), "format 2 is newer", id="newer"),
+        pytest.param(lambda: with_card_text('{"format": 3, "new": 1}'), "format 3 is newer", id="newer"),
         pytest.param(lambda: model_with(spectrum="x-ray"), "card is invalid: spectrum", id="bad field"),
         pytest.param(lambda: model_with(inputs=[{"region": "ocular"}]), "not the crops", id="other inputs"),
         pytest.param(lambda: model_with(known_answers=[99]), "known answer 0", id="wrong answer"),
@@ -109,3 +109,14 @@ def test_inspect_prints_the_card_with_its_text_made_safe(tmp_path):
     assert "subject-disjoint" in printed
     card = json.loads(irisedge("inspect", path, "--json").stdout)
     assert (card["id"], card["name"]) == (Predictor.load(path).id, "lobby\x1b[2J")
+
+
+def test_a_format_1_card_has_answer_rates_that_add_up_to_its_own_figures(released):
+    card = Predictor.load(released.starter).card
+    female, male, figures = card.answer_rates.female, card.answer_rates.male, card.validation
+    assert (card.format, card.answer_rates.own_sensor, card.is_better_than_chance) == (1, False, True)
+    assert (female.people, male.people) == (67, 72)
+    assert (female.right + male.right) / 2 == pytest.approx(figures.accuracy_with_abstentions_wrong, abs=0.01)
+    assert (female.right + female.wrong + male.right + male.wrong) / 2 == pytest.approx(
+        figures.answered, abs=0.01
+    )

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 
 from irisedge.core.errors import IrisEdgeError
-from irisedge.model.card import Figures
+from irisedge.model.card import FORMAT, Figures
 from irisedge.model.graph import SCORE
 from irisedge.model.predictor import Predictor
 from irisedge_training.dataset.load import Dataset
@@ -49,7 +49,10 @@ def calibrate(
     gates = fit_gates(dataset, usable, card.inputs)
     method = f"{len(tested)} subject-disjoint folds of the calibration images, located circles"
     changes = {
+        "format": FORMAT,
         "name": name,
+        "unseen_sources": None,
+        "by_source": {},
         "calibration": calibration.model_copy(update={"refitted_on": population}),
         "limits": gates.limits,
         "takes_masked": gates.takes_masked,

@@ -1,11 +1,12 @@
-"""Rebuilds the bundled model: `python -m irisedge_training.starter ../shared/data`."""
+"""Rebuilds the bundled model: `python -m irisedge_training.starter $IRIS_TEST_DATA`."""
 
 from pathlib import Path
 
 import typer
 
 from irisedge.core.errors import IrisEdgeError
-from irisedge.model.predictor import STARTER, STARTER_PATH
+from irisedge.model.card import STARTER
+from irisedge.model.predictor import STARTER_PATH
 from irisedge.model.summary import card_lines, print_lines
 from irisedge_training.bsif.banks import fixed_banks
 from irisedge_training.dataset.labels import Labels

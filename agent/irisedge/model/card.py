@@ -14,9 +14,10 @@ from irisedge.core.terms import Spectrum
 from irisedge.model.gates import Gates, QualityLimits
 from irisedge.vision.crop import Crop
 
-FORMAT = 1
+FORMAT = 2
 METADATA_KEY = "irisedge.card"
 MAX_NAME = 100
+STARTER = "starter"
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -36,6 +37,22 @@ class Estimate(CardSection):
         return f"{self.value:.1%} ({self.low:.1%} to {self.high:.1%})"
 
 
+class SexRates(CardSection):
+    """Of one sex's held-out images, the shares answered rightly and wrongly. The rest are undetermined."""
+
+    right: Share
+    wrong: Share
+    people: int
+
+
+class AnswerRates(CardSection):
+    """What it takes to correct a count of answers for the model's errors."""
+
+    female: SexRates
+    male: SexRates
+    own_sensor: bool  # measured on the user's one sensor, and not across others
+
+
 class Figures(CardSection):
     """Accuracies count an image that got no score as wrong."""
 
@@ -53,6 +70,13 @@ class Figures(CardSection):
     answered: Share  # of images: scored, and outside the abstention band
     answered_accuracy: Share | None
     accuracy_with_abstentions_wrong: Share
+    female_answers: SexRates | None = None  # these two are not in format 1
+    male_answers: SexRates | None = None
+
+    @property
+    def is_better_than_chance(self) -> bool:
+        """Whether balanced accuracy's whole interval is above that of guessing on the scored images."""
+        return self.balanced_accuracy.low > self.scored / 2
 
     def to_json(self) -> dict[str, Any]:
         """Flat, with each interval beside its figure."""
@@ -61,7 +85,7 @@ class Figures(CardSection):
             if isinstance(value, Estimate):
                 flat |= {name: value.value, f"{name}_interval": [value.low, value.high]}
             else:
-                flat[name] = value
+                flat[name] = value.model_dump() if isinstance(value, SexRates) else value
         return flat
 
 
@@ -91,7 +115,9 @@ class Card(CardSection):
     inputs: tuple[Crop, ...] = Field(min_length=1, max_length=16)
     recipe: dict[str, JsonValue]
     trained_on: Population
-    validation: Figures
+    validation: Figures  # on held-out people
+    unseen_sources: Figures | None = None  # leave-one-source-out, pooled
+    by_source: dict[str, Figures] = {}  # the same for each source, worst first
     calibration: Calibration
     limits: QualityLimits
     takes_masked: bool  # images whose lids and sclera were painted out, as in some ISO records
@@ -101,6 +127,21 @@ class Card(CardSection):
     @property
     def gates(self) -> Gates:
         return Gates(self.limits, self.takes_masked, self.inputs)
+
+    @property
+    def is_better_than_chance(self) -> bool:
+        return self.validation.is_better_than_chance
+
+    @property
+    def answer_rates(self) -> AnswerRates:
+        """From the leave-one-source-out figures, if there are any."""
+        figures, refitted = self.unseen_sources or self.validation, self.calibration.refitted_on
+        people = refitted or self.trained_on
+        return AnswerRates(
+            female=figures.female_answers or _estimated_rates(figures, figures.female_accuracy, people.women),
+            male=figures.male_answers or _estimated_rates(figures, figures.male_accuracy, people.men),
+            own_sensor=refitted is not None or not (self.unseen_sources or self.name == STARTER),
+        )
 
     def was_fitted_on(self, population: Population) -> bool:
         """True only for the very same set of images. A card cannot know a part of one, nor a person."""
@@ -124,3 +165,15 @@ class Card(CardSection):
             raise IrisEdgeError(f"the model card is invalid: {describe_invalid(error)}") from error
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise IrisEdgeError("the model card is not JSON with a format version") from error
+
+
+def _estimated_rates(figures: Figures, accuracy: float | None, people: int) -> SexRates:
+    """Format 1 has abstention only for both sexes together, so this takes it to be alike for each."""
+    right, accuracy = figures.accuracy_with_abstentions_wrong, accuracy or 0.0
+    right_kept = right / max(figures.accuracy.value, 1e-4)
+    wrong_kept = (figures.answered - right) / max(figures.scored - figures.accuracy.value, 1e-4)
+    return SexRates(
+        right=round(accuracy * min(right_kept, 1), 4),
+        wrong=round(max(figures.scored - accuracy, 0) * min(max(wrong_kept, 0), 1), 4),
+        people=min(people, figures.subjects),
+    )

@@ -15,7 +15,7 @@ from irisedge.core.files import read_limited
 from irisedge.core.geometry import Eye, Frame
 from irisedge.core.limits import MEGABYTE, MODEL_BYTES
 from irisedge.core.terms import Reason, Sex
-from irisedge.model.card import Card
+from irisedge.model.card import STARTER, Card
 from irisedge.model.fusion import fuse, probability
 from irisedge.model.gates import absence
 from irisedge.model.graph import LOG_ODDS, Graph, Inputs, pattern
@@ -23,7 +23,6 @@ from irisedge.model.prediction import EyeScore, FrameScore, Prediction
 from irisedge.vision.crop import cut
 from irisedge.vision.located import EyeView, LocatedFrame, locate_eyes
 
-STARTER = "starter"
 STARTER_PATH = Path(__file__).with_name("starter.onnx")
 # In log-odds. The integer stages are exact everywhere; this allows for another CPU's float rounding.
 KNOWN_ANSWER_TOLERANCE = 0.02

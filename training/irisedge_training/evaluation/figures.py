@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from irisedge.model.card import Estimate, Figures
+from irisedge.model.card import Estimate, Figures, SexRates
 from irisedge.model.fusion import fuse
 from irisedge_training.arrays import Flags, Indices, Scores
 from irisedge_training.dataset.labels import Labels
@@ -54,6 +54,19 @@ def figures_of(outcomes: Outcomes, labels: Labels, method: str) -> Figures:
         answered=_rounded(outcomes.answered.mean()),
         answered_accuracy=_share(correct[outcomes.answered]),
         accuracy_with_abstentions_wrong=_rounded((correct & outcomes.answered).mean()),
+        female_answers=_answer_rates(outcomes.where(female), labels),
+        male_answers=_answer_rates(outcomes.where(~female), labels),
+    )
+
+
+def _answer_rates(outcomes: Outcomes, labels: Labels) -> SexRates | None:
+    if not len(outcomes.image):
+        return None
+    correct = outcomes.correct(labels)
+    return SexRates(
+        right=_rounded((outcomes.answered & correct).mean()),
+        wrong=_rounded((outcomes.answered & ~correct).mean()),
+        people=len(np.unique(labels.subject[outcomes.image])),
     )
 
 
