@@ -70,7 +70,7 @@ def test_a_covered_lens_is_not_a_frozen_camera():
 def test_instant_read_failures_are_retried_at_leisure():
     opened = []
 
-    def opener():
+    def opener(_):
         opened.append(time.monotonic())
         yield from ()
 

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from time import monotonic
 
 from irisedge.core.geometry import Frame
 from irisedge.core.terms import Reason
@@ -12,7 +11,7 @@ from irisedge.model.location import Location, build_location
 from irisedge.settings import SourceSettings
 from irisedge.sources.opening import open_source
 from irisedge.sources.receipts import NoReceipts
-from irisedge.sources.source import Capture, Source
+from irisedge.sources.source import Source, StillVisit
 from irisedge.vision.located import locate_eyes
 
 WAIT_S = 0.1
@@ -49,7 +48,8 @@ def read_only_source(settings: SourceSettings) -> Iterator[Source]:
     """Deletes nothing, marks nothing as taken, and shows none of a watched folder's earlier visitors."""
     source = open_source(settings.model_copy(update={"delete_after": False}), NoReceipts())
     with contextlib.closing(source):
-        source.skip_to(monotonic())
+        if settings.watch:
+            source.discard_backlog()
         yield source
 
 
@@ -58,5 +58,5 @@ def next_frames(source: Source, gates: Gates) -> list[JudgedFrame]:
     item = source.next(WAIT_S)
     if item is None:
         return []
-    frames, time = (item.frames, None) if isinstance(item, Capture) else ([item.frame], item.time)
+    frames, time = (item.frames, None) if isinstance(item, StillVisit) else ([item.frame], item.time)
     return [JudgedFrame(frame, build_location(locate_eyes(frame), gates), time) for frame in frames]

@@ -13,14 +13,12 @@ from irisedge.core.limits import IMAGE_PIXELS, IMAGE_SIDE_PIXELS
 SENSOR_DEPTHS = (8, 10, 12, 14, 16)
 # Of BGR and BGRA take red, the nearest to infrared. Of YUYV take the luma.
 PLANE_BY_CHANNELS = {1: 0, 2: 0, 3: 2, 4: 2}
+SPOT = np.ones((3, 3), np.uint8)  # the smallest patch that counts as part of the picture
+DEPTH_MEMORY_FRAMES = 300
 
 
-def to_grey(image: NDArray[Any], depth: int | None = None) -> Frame:
-    """`depth` is the sensor's bits a pixel, for a uint16 image.
-
-    Files and Y16 streams do not say how many of their 16 bits are used. Without `depth`, it is the
-    smallest usual one that holds the brightest pixel, which at worst brightens a dark image.
-    """
+def check_image(image: object) -> NDArray[Any]:
+    """Returns the image if `to_grey` can convert it, and says why not otherwise."""
     if not isinstance(image, np.ndarray):
         raise IrisEdgeError(f"a frame must be a NumPy array, not {type(image).__name__}")
     channels = image.shape[2] if image.ndim == 3 else 1
@@ -33,14 +31,53 @@ def to_grey(image: NDArray[Any], depth: int | None = None) -> Frame:
         raise IrisEdgeError(f"{width}x{height} pixels is over the limit of {IMAGE_PIXELS:,}")
     if max(height, width) > IMAGE_SIDE_PIXELS:
         raise IrisEdgeError(f"{width}x{height} pixels is over the limit of {IMAGE_SIDE_PIXELS:,} a side")
+    return image
 
-    plane: NDArray[Any] = cv2.extractChannel(image, PLANE_BY_CHANNELS[channels]) if image.ndim == 3 else image
+
+def to_grey(image: NDArray[Any], depth: int | None = None) -> Frame:
+    """`depth` is the sensor's bits a pixel, for a uint16 image. Without it, `depth_of` decides."""
+    plane = _plane(image)
     if plane.dtype == np.uint8:
         return np.ascontiguousarray(plane)
     unused_bits = max((depth or depth_of(plane)) - 8, 0)
     return np.asarray(np.minimum(plane >> unused_bits, 255), np.uint8)
 
 
-def depth_of(image: NDArray[Any]) -> int:
-    used = int(image.max()).bit_length()
+def depth_of(plane: NDArray[Any]) -> int:
+    """The smallest usual depth that holds the picture. Files and Y16 streams do not state theirs.
+
+    Hot pixels, frame counters and rows of metadata are thinner than `SPOT`, so they do not count.
+    """
+    spots = cv2.erode(plane, SPOT, borderType=cv2.BORDER_CONSTANT, borderValue=0)
+    used = int(spots.max()).bit_length()
     return next(bits for bits in SENSOR_DEPTHS if bits >= used)
+
+
+class GreyConverter:
+    """`to_grey` for the frames of one stream.
+
+    Without a stated depth it uses the deepest of the recent frames, so that a dark frame stays dark, and
+    one garbled frame does not darken the camera for good.
+    """
+
+    def __init__(self, depth: int | None = None) -> None:
+        self._stated = depth
+        self._depth = self._frames_left = 0
+
+    def __call__(self, image: NDArray[Any]) -> Frame:
+        plane = _plane(image)
+        if self._stated or plane.dtype == np.uint8:
+            return to_grey(plane, self._stated)
+        depth = depth_of(plane)
+        if depth >= self._depth or not self._frames_left:
+            # Each frame that confirms a depth makes it last longer.
+            confirmed = self._frames_left if depth == self._depth else 0
+            self._depth, self._frames_left = depth, min(2 * confirmed + 2, DEPTH_MEMORY_FRAMES)
+        else:
+            self._frames_left -= 1
+        return to_grey(plane, self._depth)
+
+
+def _plane(image: NDArray[Any]) -> NDArray[Any]:
+    check_image(image)
+    return cv2.extractChannel(image, PLANE_BY_CHANNELS[image.shape[2]]) if image.ndim == 3 else image

@@ -9,7 +9,7 @@ from irisedge.delivery.messages import Activity
 from irisedge.service.recorder import Recorder
 from irisedge.service.requests import WAITING_LIMIT, PendingRequest, Requests
 from irisedge.settings import Settings
-from irisedge.sources.source import Capture, Source, TimedFrame
+from irisedge.sources.source import Source, StillVisit, TimedFrame
 from irisedge.updates.updater import Updater
 from irisedge.visits.processor import VisitProcessor
 from irisedge.visits.scorer import VisitResult
@@ -58,6 +58,8 @@ class Worker:
             self._obey(pending)
         self._expire_captures()
         self._change_model_if_free()
+        if self._triggered:
+            self.source.expect({pending.id: pending.arrived for pending in self._captures})
         if self.activity != "running":
             return
         if item := self.source.next(WAIT_S):
@@ -72,9 +74,9 @@ class Worker:
         while self._captures:
             self._requests.respond(self._captures.popleft(), why)
 
-    def _process(self, item: TimedFrame | Capture) -> None:
+    def _process(self, item: TimedFrame | StillVisit) -> None:
         started = time.monotonic()
-        if isinstance(item, Capture):
+        if isinstance(item, StillVisit):
             results, capture = self.processor.process_stills(item.frames), item
         else:
             results, capture = self.processor.process_frame(item), None
@@ -83,7 +85,7 @@ class Worker:
         self.latencies_s.append(self._last_frame_at - started)
         self._record(results, capture)
 
-    def _record(self, results: list[VisitResult], capture: Capture | None = None) -> None:
+    def _record(self, results: list[VisitResult], capture: StillVisit | None = None) -> None:
         if not results:
             return
         result = results[0]
@@ -128,8 +130,6 @@ class Worker:
         elif len(self._captures) >= WAITING_LIMIT:
             self._requests.respond(pending, "busy")
         elif all(pending.id != other.id for other in self._captures):  # a repeat shares the answer
-            if not self._captures:
-                self.source.skip_to(pending.arrived)
             self._captures.append(pending)
 
     def _expire_captures(self) -> None:

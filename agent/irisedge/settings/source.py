@@ -41,6 +41,9 @@ class SourceSettings(Section):
         "auto",
         description="GREY, YUYV, MJPEG, Y10 or Y16; `auto` takes the first of these that the camera has.",
     )
+    bit_depth: int | None = Field(
+        None, ge=8, le=16, description="Bits in use of 16-bit pixels. Unset, the pictures show it."
+    )
     rotate: Rotation = Field(Rotation.NONE, description="Degrees clockwise: 0, 90, 180 or 270.")
     mirror: bool = Field(False, description="Flip left and right, after rotating.")
     stall_s: float = Field(

@@ -1,33 +1,46 @@
 """Image files and iris records on disk."""
 
+import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from irisedge.core.errors import IrisEdgeError
+from irisedge.core.errors import IrisEdgeError, describe
 from irisedge.core.files import read_limited
 from irisedge.core.geometry import Frame, Side
 from irisedge.core.limits import IMAGE_FILE_BYTES
 from irisedge.sources import iso_record
 from irisedge.sources.decode import decode
 
-PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".tif", ".tiff", ".jp2", ".j2k", ".webp"}
-RECORD_SUFFIXES = {".iso", ".iso2011", ".iir", ".raw"}
+log = logging.getLogger(__name__)
+
+SUFFIXES = {
+    *("png", "bmp", "dib", "pgm", "ppm", "pnm", "pam", "tif", "tiff", "webp", "avif"),
+    *("jpg", "jpeg", "jpe", "jfif", "jif", "jp2", "jpf", "jpx", "j2k", "j2c", "jpc"),
+    *("iso", "iso2011", "iir", "raw"),
+    *("heic", "heif", "jxl", "dng"),  # not decoded, but plainly images, so they are named as unreadable
+}
 
 
 class Image(NamedTuple):
+    """A frame, and which eye its file says it shows."""
+
     frame: Frame
     side: Side | None
 
 
 def read_images(path: Path) -> list[Image]:
     """Every image in a file: one, unless it is a record of both eyes."""
-    data = read_limited(path, IMAGE_FILE_BYTES)
+    return decode_images(read_limited(path, IMAGE_FILE_BYTES), path)
+
+
+def decode_images(data: bytes, path: Path, depth: int | None = None) -> list[Image]:
+    """`read_images` for bytes that were read already. `path` is only named in errors."""
     try:
         if data.startswith(iso_record.MAGIC):
             return [Image(*image) for image in iso_record.parse_record(data)]
-        return [Image(decode(data), None)]
+        return [Image(decode(data, depth), None)]
     except IrisEdgeError as error:
         raise IrisEdgeError(f"{path}: {error}") from error
 
@@ -38,17 +51,26 @@ def read_image(path: str | os.PathLike[str]) -> Frame:
 
 
 def is_image_name(name: str) -> bool:
-    suffix = os.path.splitext(name)[1].lower()  # noqa: PTH122  A watched folder asks this of every file.
-    return not name.startswith(".") and (suffix in PICTURE_SUFFIXES or suffix in RECORD_SUFFIXES)
+    stem, _, suffix = name.rpartition(".")
+    return bool(stem) and not stem.startswith(".") and suffix.lower() in SUFFIXES
+
+
+def is_searched_folder(entry: os.DirEntry[str]) -> bool:
+    """Hidden folders, links to folders and what `fsck` has salvaged are passed over."""
+    return (
+        entry.is_dir(follow_symlinks=False) and not entry.name.startswith(".") and entry.name != "lost+found"
+    )
 
 
 def image_files(folder: Path) -> Iterator[Path]:
-    """The images in a folder and below it, in order of name. Hidden files and folders are passed over."""
+    """The images in a folder and below it, in order of name. A forbidden subfolder gets a warning."""
     with os.scandir(folder) as scan:
         entries = sorted(scan, key=lambda entry: entry.name)
     for entry in entries:
-        if entry.is_dir(follow_symlinks=False):
-            if not entry.name.startswith("."):
+        if is_searched_folder(entry):
+            try:
                 yield from image_files(folder / entry.name)
+            except PermissionError as error:
+                log.warning("passing over %s", describe(error))
         elif is_image_name(entry.name):
             yield folder / entry.name

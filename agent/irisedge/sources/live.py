@@ -22,8 +22,9 @@ from irisedge.sources.source import Source, TimedFrame
 
 log = logging.getLogger(__name__)
 
-Opener = Callable[[], Generator[Frame, None, None]]
+Opener = Callable[[SourceSettings], Generator[Frame, None, None]]
 FIRST_PAUSE_S, MAX_PAUSE_S = 0.1, 2.0
+REOPEN_S = 7  # the pause, the connection and the wait for a keyframe
 FROZEN_FRAME_S = 0.02
 
 
@@ -31,6 +32,7 @@ class LiveCamera(Source):
     def __init__(self, name: str, opener: Opener, settings: SourceSettings) -> None:
         """`name` is logged, so it must hold no password."""
         super().__init__(settings)
+        self.max_gap_s = settings.stall_s + REOPEN_S
         self._name, self._opener = name, opener
         self._changed = threading.Condition()
         self._newest: TimedFrame | None = None
@@ -56,6 +58,11 @@ class LiveCamera(Source):
         with self._changed:
             self._resting.set()
             self._newest, self.state = None, "closed"
+
+    def reconfigure(self, settings: SourceSettings) -> None:
+        super().reconfigure(settings)
+        self.max_gap_s = settings.stall_s + REOPEN_S
+        self.rest()
 
     def close(self) -> None:
         self.rest()
@@ -88,7 +95,7 @@ class LiveCamera(Source):
     def _read_until_fault(self, stillness: "_Stillness") -> None:
         stall_s = self.settings.stall_s
         opened_at = arrived = time.monotonic()
-        with contextlib.closing(self._opener()) as frames:
+        with contextlib.closing(self._opener(self.settings)) as frames:
             for frame in frames:
                 arrived = time.monotonic()
                 if self._resting.is_set():

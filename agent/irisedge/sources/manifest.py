@@ -14,6 +14,7 @@ from irisedge.core.errors import IrisEdgeError
 from irisedge.core.files import read_limited
 from irisedge.core.geometry import Circle, Side
 from irisedge.core.limits import MANIFEST_BYTES
+from irisedge.sources.pairing import SIDES
 
 Label = Literal["female", "male"]
 
@@ -25,7 +26,6 @@ SEXES: dict[str, Label] = {
     **dict.fromkeys(("female", "f", "woman"), "female"),
     **dict.fromkeys(("male", "m", "man"), "male"),
 }
-SIDES: dict[str, Side] = {"left": "left", "l": "left", "right": "right", "r": "right"}
 NO_VALUE = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
 
 

@@ -1,7 +1,7 @@
 """From the `source` setting to a source."""
 
+import os
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -11,26 +11,29 @@ from irisedge.settings.loading import missing_setting
 from irisedge.settings.source_kind import SourceKind, classify_source
 from irisedge.sources.devices import V4L2Device, stream_frames
 from irisedge.sources.folder import Folder
-from irisedge.sources.images import image_files, is_image_name
+from irisedge.sources.images import is_image_name
 from irisedge.sources.iterable import IterableSource
 from irisedge.sources.live import LiveCamera
 from irisedge.sources.receipts import ReceiptStore
 from irisedge.sources.source import Source
 from irisedge.sources.video import Video
-from irisedge.sources.watched_folder import WatchedFolder
 
 STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
 
 
 def open_source(settings: SourceSettings, receipts: ReceiptStore) -> Source:
-    """A camera need not be there yet. A file must."""
+    """A camera or a watched folder need not be there yet. A file must."""
     if not settings.source:
         raise missing_setting("source")
     kind = classify_source(settings.source)
     if settings.watch:
-        if kind != "folder":
-            raise SettingsError("watch needs a source that is a folder, and that exists")
+        if kind not in ("folder", "file") or os.path.isfile(settings.source):  # noqa: PTH113
+            raise SettingsError("watch needs a source that is a folder")
+        from irisedge.sources.watched_folder import WatchedFolder
+
         return WatchedFolder(Path(settings.source), settings, receipts)
+    if kind == "folder" or (is_image_name(Path(settings.source).name) and os.path.isfile(settings.source)):  # noqa: PTH113
+        return Folder(Path(settings.source), settings, receipts)
     return BACK_ENDS[kind](settings.source, settings)
 
 
@@ -41,20 +44,17 @@ def _open_simulator(_: str, settings: SourceSettings) -> Source:
 
 
 def _open_stream(url: str, settings: SourceSettings) -> Source:
-    return LiveCamera(_without_secrets(url), partial(stream_frames, url, settings.stall_s), settings)
+    return LiveCamera(_without_secrets(url), lambda now: stream_frames(url, now.stall_s), settings)
 
 
 def _open_device(name: str, settings: SourceSettings) -> Source:
     path = Path(f"/dev/video{name}" if name.isdecimal() else name)
-    return LiveCamera(str(path), V4L2Device(path, settings).frames, settings)
+    return LiveCamera(str(path), lambda now: V4L2Device(path, now).frames(), settings)
 
 
 def _open_file(name: str, settings: SourceSettings) -> Source:
-    path = Path(name)
-    if path.is_file() and is_image_name(path.name):
-        return Folder([path], settings)
     try:
-        return Video(path, settings)
+        return Video(Path(name), settings)
     except (IrisEdgeError, OSError) as error:
         raise SettingsError(describe(error)) from None
 
@@ -63,7 +63,6 @@ BACK_ENDS: dict[SourceKind, Callable[[str, SourceSettings], Source]] = {
     "simulator": _open_simulator,
     "stream": _open_stream,
     "device": _open_device,
-    "folder": lambda name, settings: Folder(image_files(Path(name)), settings),
     "file": _open_file,
 }
 

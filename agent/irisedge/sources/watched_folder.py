@@ -1,143 +1,230 @@
-"""A folder that a vendor's SDK keeps writing to. Each finished file is taken exactly once.
+"""A folder that a vendor's SDK keeps writing to. Each finished capture is taken exactly once.
 
-A file's receipt is stored in the same transaction as its prediction, so a crash can neither lose nor repeat
-it. The receipt is a hash of the name, size and time, so a file that is written again is a new capture.
+Two things keep a pause private. Files that are there at `resume` get a receipt, and no file whose own times
+lie before `resume` is read. The second needs nothing but that moment, so it holds when receipts are lost.
 """
 
-import contextlib
-import hashlib
-import logging
+import math
 import os
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from irisedge.core.errors import describe
-from irisedge.core.logs import ThrottledWarning
 from irisedge.settings import SourceSettings
-from irisedge.sources.folder import Folder
-from irisedge.sources.images import image_files
-from irisedge.sources.pairing import Group, group_files
-from irisedge.sources.receipts import ReceiptStore
-from irisedge.sources.source import Capture
-
-log = logging.getLogger(__name__)
+from irisedge.sources.folder import FileSource
+from irisedge.sources.folder_monitor import FolderMonitor
+from irisedge.sources.open_requests import EARLY_S, OpenRequests
+from irisedge.sources.pairing import FileGroup, group_files
+from irisedge.sources.receipts import FileStamp, Mark, Receipts, ReceiptStore, digest, stamp_of
+from irisedge.sources.rescans import Rescan
+from irisedge.sources.source import StillVisit
 
 SETTLE_S = 0.3  # unchanged for this long, a file is tried
-PATIENCE_S = 30  # unchanged for this long, a file that does not decode is not just half-written
-SCAN_S = 0.1
-SCAN_SHARE = 0.02  # of the time, however large the folder
-FORGET_EVERY_S = 600
-UNREAD = "!"  # marks the receipt of a file that gave no prediction, and so is never deleted
+OPEN_SETTLE_S = 3  # the same, while its writer has not closed it
+UNREADABLE_AFTER_S = 30  # unchanged for this long, a file that does not decode is not just half-written
+CLOCK_TICK_S = 0.01  # file times lag the clock by up to this much
+REGROUP_S = 0.05
+MAX_WAITING = 1000  # the rest of a backlog stays on the disk until there is room
+
+POLL_S, FULL_RESCAN_S, CENSUS_S = 0.25, 1, 600
+IDLE_CPU_SHARE, BUSY_CPU_SHARE = 0.002, 0.1
 
 
 @dataclass
-class _Waiting:
-    receipt: str
-    seen_at: float
+class _WaitingFile:
+    stamp: FileStamp
+    seen_at: float  # by time.monotonic, like the next two
+    written_at: float
     ready_at: float
+    is_backlog: bool  # found by a full rescan, so nobody stands waiting for it
 
 
-class WatchedFolder(Folder):
+class WatchedFolder(FileSource):
+    """The folder need not exist yet."""
+
     def __init__(self, folder: Path, settings: SourceSettings, store: ReceiptStore) -> None:
-        super().__init__([], settings)
-        self.ended = False
-        self._folder, self._store = folder.resolve(), store
-        self._pattern, self._pair_wait_s = settings.pair_pattern, settings.pair_wait_s
-        self._prefix = f"{_digest(os.fsencode(self._folder))[:8]}:"
-        self._taken: set[str] | None = None
-        self._waiting: dict[Path, _Waiting] = {}
-        self._scan_at = 0.0
-        self._forget_at = time.monotonic() + FORGET_EVERY_S
-        self._warn = ThrottledWarning(log)
+        root = folder.resolve()
+        super().__init__(settings, Receipts(store, os.fsencode(root)))
+        self._store, self._monitor = store, FolderMonitor(str(root))
+        self._waiting: dict[str, _WaitingFile] = {}
+        self._ready: deque[FileGroup] = deque()
+        self._requests: OpenRequests | None = None
+        self._read_at = self._paused_at = time.time()
+        self._discarded_at = -math.inf
+        self._grouped_at, self._census_at = 0.0, time.monotonic() + CENSUS_S
+        self._unfinished: dict[str, float] = {}  # half-written when a pause ended; skipped until this time
+        self._failed_deletions = 0
+        self._is_only_lone_eyes = False
+        self._poll = Rescan(self._poll_folders, POLL_S, IDLE_CPU_SHARE)
+        self._rescan = Rescan(self._rescan_files, FULL_RESCAN_S, IDLE_CPU_SHARE)
 
-    def next(self, wait_s: float) -> Capture | None:
-        if not self._groups:
-            time.sleep(max(0, min(wait_s, self._scan_at - time.monotonic())))
-            if time.monotonic() >= self._scan_at:
-                self._scan()
-                self._groups = deque(filter(self._is_ready, group_files(self._waiting, self._pattern)))
-        return self._take(self._groups.popleft()) if self._groups else None
+    def next(self, wait_s: float) -> StillVisit | None:
+        is_busy = self._ready or self._poll.is_running or (self._rescan.is_running and self._has_room())
+        self._update(0 if is_busy else min(wait_s, REGROUP_S) if self._waiting else wait_s)
+        self.state, self._read_at = "missing" if self.fault else "ok", time.time()
+        if not self._ready or time.monotonic() > self._grouped_at + REGROUP_S:
+            self._regroup()
+        return self._take(self._ready.popleft()) if self._ready else None
 
-    def skip_to(self, moment: float) -> None:
-        """What is there before a request was captured without it, and may be of someone else."""
-        self._scan()
-        cutoff = time.time() - (time.monotonic() - moment)
-        early = []
-        for path in list(self._waiting):
-            with contextlib.suppress(OSError):
-                if self._waiting[path].seen_at < moment or path.stat().st_ctime < cutoff - 0.02:
-                    early.append(self._waiting.pop(path).receipt + UNREAD)
-        self._groups.clear()
-        self._receipts().update(early)
-        self._store.record(receipts=early)
+    def rest(self) -> None:
+        self._update(0)
+        self.state = "missing" if self.fault else "closed"
 
-    def _receipts(self) -> set[str]:
-        if self._taken is None:
-            self._taken = self._store.receipts(self._prefix)
-        return self._taken
+    def discard_backlog(self) -> float:
+        self._paused_at, self._discarded_at = self._read_at, time.time()
+        self._update(0)
+        for file in list(self._waiting.values()):
+            self._skip(file)
+        self._unfinished = dict.fromkeys(self._monitor.writing, time.monotonic() + UNREADABLE_AFTER_S)
+        self._ready.clear()
+        self._poll.hasten()
+        self._receipts.flush()
+        time.sleep(CLOCK_TICK_S)
+        return self._discarded_at
 
-    def _scan(self) -> None:
-        started = time.monotonic()
-        try:
-            present = {
-                path: receipt for path in image_files(self._folder) if (receipt := self._receipt(path))
-            }
-        except OSError as error:
-            self.state, self._waiting, self._scan_at = "missing", {}, started + 1
-            self._warn(describe(error))
+    def restore(self, discarded_at: float) -> None:
+        self._discarded_at = discarded_at
+
+    def expect(self, requests: Mapping[str, float]) -> None:
+        self._requests = self._requests or OpenRequests(self.settings.pair_pattern)
+        if self._requests.update(requests):
+            self._ready.clear()
+
+    def close(self) -> None:
+        self.state = "closed"
+        self._monitor.close()
+
+    def _update(self, wait_s: float) -> None:
+        """Notes what has changed in the folder. It decodes nothing."""
+        self._receipts.flush()
+        for path, was_written in self._monitor.events(wait_s if self._monitor.listings else 0).items():
+            self._examine(path, was_written)
+        for file in list(filter(self._is_unrequested, self._waiting.values())) if self._requests else ():
+            self._skip(file)
+        if self._monitor.lost_events:
+            self._rescan.hasten()
+        if self._monitor.has_new_folders:
+            self._poll.hasten()
+        if self._has_room():
+            self._rescan.step()
+        self._poll.step()
+        self.fault = self._monitor.fault
+        self._receipts.flush()
+
+    def _has_room(self) -> bool:
+        """A lone eye does not count, since its partner may be further on in the backlog."""
+        return len(self._waiting) < MAX_WAITING / 2 or self._is_only_lone_eyes
+
+    def _poll_folders(self) -> Iterator[None]:
+        listings = self._monitor.listings
+        for path in self._monitor.changed_files():
+            if path:
+                self._examine(path)
+            yield
+        self._poll.cpu_share = IDLE_CPU_SHARE if self._monitor.listings == listings else BUSY_CPU_SHARE
+
+    def _rescan_files(self) -> Iterator[None]:
+        """Finds files rewritten on a share, retries deletions, and forgets files that are gone."""
+        is_census = time.monotonic() >= self._census_at
+        if is_census:
+            self._receipts.begin_census()
+        errors, is_empty, self._failed_deletions = self._monitor.listing_errors, True, 0
+        for path in self._monitor.all_files():
+            if path:
+                is_empty = False
+                self._examine(path, is_backlog=True)
+            yield
+        self.undeletable = self._failed_deletions
+        may_be_unmounted = is_empty and not self.settings.delete_after
+        if is_census and errors == self._monitor.listing_errors and not may_be_unmounted:
+            self._census_at = time.monotonic() + CENSUS_S
+            yield from self._receipts.end_census()
+
+    def _examine(self, path: str, was_written: bool = False, is_backlog: bool = False) -> None:
+        """Brings a file's entry up to date."""
+        stamp, known = stamp_of(path), self._waiting.get(path)
+        mark = stamp and self._receipts.find(stamp, was_written)
+        if stamp and time.monotonic() < self._unfinished.get(path, 0):
+            self._receipts.add(stamp, mark := Mark.SKIPPED)
+        if path not in self._monitor.writing:
+            self._unfinished.pop(path, None)
+        if stamp is None or mark:
+            self._waiting.pop(path, None)
+            if stamp and mark == Mark.ANSWERED and is_backlog and self._store.is_saved:
+                self._failed_deletions += not self._delete(stamp)  # a crash, a full disk or an error left it
             return
-        self.state, now, taken = "ok", time.monotonic(), self._receipts()
-        known, self._waiting = self._waiting, {}
-        for path, receipt in present.items():
-            if receipt not in taken and receipt + UNREAD not in taken:
-                is_unchanged = path in known and known[path].receipt == receipt
-                self._waiting[path] = known[path] if is_unchanged else _Waiting(receipt, now, now + SETTLE_S)
-        if self._store.is_saved:  # finishes what a crash or a full disk left undone
-            self.delete(path for path, receipt in present.items() if receipt in taken)
-        if now >= self._forget_at and (present or self._deletes):  # an empty folder may be a lost mount
-            self._forget_all_but(present.values())
-        self._scan_at = now + max(SCAN_S, (now - started) / SCAN_SHARE)
+        if known and not was_written and known.stamp == stamp:
+            return
+        now = time.monotonic()
+        written_at = now - max(0, time.time() - stamp.ctime_ns / 1e9 - CLOCK_TICK_S)
+        settle_s = OPEN_SETTLE_S if path in self._monitor.writing else SETTLE_S
+        file = _WaitingFile(stamp, now, written_at, now + settle_s, is_backlog)
+        if self._is_from_a_pause(file) or self._is_unrequested(file):
+            self._skip(file)
+        elif known or is_backlog or len(self._waiting) < 2 * MAX_WAITING:
+            self._waiting[path] = file
+        else:
+            self._monitor.lost_events = True
 
-    def _forget_all_but(self, receipts: Iterable[str]) -> None:
-        gone = self._receipts() - {receipt + mark for receipt in receipts for mark in ("", UNREAD)}
-        self._receipts().difference_update(gone)
-        self._store.forget_receipts(gone)
-        self._forget_at = time.monotonic() + FORGET_EVERY_S
+    def _is_from_a_pause(self, file: _WaitingFile) -> bool:
+        if time.time() < self._discarded_at:  # the clock was set back, so times say nothing
+            return False
+        modified, changed = file.stamp.mtime_ns / 1e9, file.stamp.ctime_ns / 1e9
+        # One that was written elsewhere during the pause, and moved here later, shows it only by its mtime.
+        return changed < self._discarded_at or self._paused_at <= modified < self._discarded_at
 
-    def _is_ready(self, group: Group) -> bool:
-        wait_s = self._pair_wait_s if group.awaits_other_eye else 0
-        return all(time.monotonic() >= self._waiting[path].ready_at + wait_s for path in group.files.values())
+    def _is_unrequested(self, file: _WaitingFile) -> bool:
+        if self._requests is None or time.monotonic() - file.written_at <= EARLY_S:
+            return False
+        return not self._requests.accepts(file.stamp.path, file.written_at)
 
-    def _take(self, group: Group) -> Capture | None:
-        files = {path: self._waiting[path] for path in group.files.values()}
-        readable, faults = self.read(files)
-        if any(self._receipt(path) != waiting.receipt for path, waiting in files.items()):
+    def _skip(self, file: _WaitingFile) -> None:
+        self._waiting.pop(file.stamp.path, None)
+        self._receipts.add(file.stamp, Mark.SKIPPED)
+
+    def _regroup(self) -> None:
+        self._grouped_at = now = time.monotonic()
+        paths = [
+            path
+            for path, file in sorted(self._waiting.items(), key=lambda item: item[1].is_backlog)
+            if not self._requests or self._requests.accepts(path, file.written_at)
+        ]
+        groups = group_files(paths, self.settings.pair_pattern)
+        self._is_only_lone_eyes = bool(groups) and all(group.awaits_other_eye for group in groups)
+        self._ready = deque(group for group in groups if self._ready_at(group) <= now)
+
+    def _ready_at(self, group: FileGroup) -> float:
+        files = [self._waiting[path] for path in group.files.values()]
+        if group.awaits_other_eye and files[0].is_backlog and self._rescan.is_running:
+            return math.inf
+        return max(file.ready_at for file in files) + self.settings.pair_wait_s * group.awaits_other_eye
+
+    def _take(self, group: FileGroup) -> StillVisit | None:
+        waiting = [self._waiting.get(path) for path in group.files.values()]
+        if (
+            not all(file and self._is_unchanged(file) for file in waiting)
+            or self._ready_at(group) > time.monotonic()
+        ):
+            return None
+        files = self._load(group)
+        if any(file.stamp is None or stamp_of(file.path) != file.stamp for file in files):
             return None
         now = time.monotonic()
-        if young := [files[path] for path in faults if now - files[path].seen_at < PATIENCE_S]:
-            young[0].ready_at = now + max(SETTLE_S, (now - young[0].seen_at) / 2)
-            return None
-        for fault in faults.values():
-            log.warning("%s", fault)
-        receipts = [waiting.receipt + UNREAD * (path in faults) for path, waiting in files.items()]
-        self._receipts().update(receipts)
-        frames = [frame for frames in readable.values() for frame in frames]
+        for file in (self._waiting[loaded.path] for loaded in files if loaded.fault):
+            if now - file.seen_at < UNREADABLE_AFTER_S:
+                file.ready_at = now + max(SETTLE_S, (now - file.seen_at) / 2)
+                return None
+        for loaded in files:
+            del self._waiting[loaded.path]
+        key = digest(ascii(sorted((file.stamp[:3], file.checksum) for file in files if file.stamp)).encode())
+        return self._visit(files, group.request, key)
 
-        def recorded() -> None:
-            self.delete(path for path in readable if self._receipt(path) == files[path].receipt)
-
-        return Capture(frames, group.request, receipts, recorded)
-
-    def _receipt(self, path: Path) -> str | None:
-        try:
-            status = path.stat()
-        except OSError:
-            return None
-        return self._prefix + _digest(b"%b\0%d\0%d" % (os.fsencode(path), status.st_size, status.st_mtime_ns))
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.blake2b(data, digest_size=12).hexdigest()
+    def _is_unchanged(self, file: _WaitingFile) -> bool:
+        """Its ctime is left out, since deleting another link to the file changes that."""
+        stamp = stamp_of(file.stamp.path)
+        if stamp and stamp[:4] == file.stamp[:4]:
+            return True
+        self._examine(file.stamp.path)
+        return False

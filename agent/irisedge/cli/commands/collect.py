@@ -26,7 +26,8 @@ def collect(
     from irisedge.cli.frame_selection import best_frames
     from irisedge.cli.live_view import read_only_source
     from irisedge.cli.volunteers import MANIFEST, add_volunteer, check_volunteer, remove_volunteer
-    from irisedge.sources.manifest import SEXES, SIDES
+    from irisedge.sources.manifest import SEXES
+    from irisedge.sources.pairing import SIDES
 
     if (remove is None) == (subject is None):
         raise IrisEdgeError("give either --subject with --sex, or --remove")
