@@ -27,8 +27,11 @@ bundle: $(BIN)/pip
 starter: .venv/.train
 	$(BIN)/python -m irisedge_training.starter $(IRIS_TEST_DATA)
 
+# Training goes on from the first release's weights.
 localizer: .venv/.localizer
-	$(BIN)/python -m irisedge_training.localizer $(IRIS_TEST_DATA)
+	mkdir -p .venv/start
+	git archive 927c4cd:agent/irisedge/vision/weights | tar -x -C .venv/start
+	$(BIN)/python -m irisedge_training.localizer $(IRIS_TEST_DATA) --start .venv/start
 
 # The parts of docs/ that are made from the code.
 docs: .venv/.dev

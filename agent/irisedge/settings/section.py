@@ -12,7 +12,7 @@ from irisedge.core.names import check_name
 from irisedge.settings.source_kind import classify_source
 
 ENV_PREFIX = "IRISEDGE_"
-PATH_KEYS = {"password_file", "tls_ca", "tls_cert", "tls_key", "state_dir", "trusted_key"}
+PATH_KEYS = {"password_file", "tls_ca", "tls_cert", "tls_key", "camera_ca", "state_dir", "trusted_key"}
 
 
 def as_text(value: object) -> object:
