@@ -39,7 +39,7 @@ def answers(model, footage):
         while not source.ended:
             if frame := source.next(1):
                 found += processor.process_frame(frame)
-    return found + processor.end_visit()
+    return [result for [result] in found + processor.end_visits()]
 
 
 def timed(frames, fps=FPS):
@@ -98,7 +98,7 @@ def test_two_eyes_are_one_visit(model):
 def test_an_empty_scene_is_no_visit_and_is_seldom_searched(model, monkeypatch):
     searches = []
     search = eye_tracker.search
-    monkeypatch.setattr(eye_tracker, "search", lambda frame: searches.append(1) or search(frame))
+    monkeypatch.setattr(eye_tracker, "search", lambda *where: searches.append(1) or search(*where))
     assert answers(model, timed([empty()] * 2 * FPS)) == []
     assert 10 <= len(searches) <= 16
 
@@ -123,7 +123,7 @@ def test_two_models_score_the_same_visits_and_each_eye_is_measured_once(model, m
     alone = answers(model, frames)
     measured_alone = len(measured)
     processor = VisitProcessor(LEAVE_S, [model, picky])
-    visits = [results for frame in frames if (results := processor.process_frame(TimedFrame(*frame)))]
+    visits = [results for frame in frames for results in processor.process_frame(TimedFrame(*frame))]
     assert [first for first, _ in visits] == alone
     assert [second.prediction.reason for _, second in visits] == [Reason.IRIS_TOO_SMALL] * 2
     assert len(measured) == 2 * measured_alone
@@ -133,3 +133,17 @@ def test_a_file_that_is_no_video_is_named(tmp_path):
     (tmp_path / "a.mp4").write_bytes(b"rubbish" * 100)
     with pytest.raises(IrisEdgeError, match=r"a\.mp4: not a video"):
         Video(tmp_path / "a.mp4", SourceSettings())
+
+
+@pytest.mark.parametrize("phase", range(4))
+def test_skipping_frames_of_a_dark_empty_scene_misses_nobody_under_a_flashing_light(model, phase):
+    dark = empty() // 40
+    frames = [dark] * (30 + phase) + [eye(), dark] * 20 + [dark] * 30
+    processor, wanted_from, decided, looked_at = VisitProcessor(LEAVE_S, [model]), 0, [], []
+    for frame, time in timed(frames):
+        if time >= wanted_from:
+            decided += processor.process_frame(TimedFrame(frame, time))
+            wanted_from = time + processor.idle_s
+            looked_at.append(time)
+    assert len(decided) == 1
+    assert sum(time < 1 for time in looked_at) < 15

@@ -7,13 +7,17 @@ from hypothesis import strategies as st
 from irisedge import Predictor
 from irisedge.core.terms import Reason
 from irisedge.model.prediction import EyeScore, FrameScore
+from irisedge.sources.source import TimedFrame
+from irisedge.vision import located
 from irisedge.vision.finder import Detections
-from irisedge.vision.located import LocatedFrame, locate_eyes
-from irisedge.visits.processor import VisitProcessor
-from irisedge.visits.visit_tracker import CLOSED_S, SILENCE_S
-from support.films import eye
+from irisedge.vision.located import locate_eyes
+from irisedge.visits import eye_tracker, track
+from irisedge.visits.processor import STALL_S, VisitProcessor
+from irisedge.visits.visit import CLOSED_S
+from support.films import empty, eye
 
 LEAVE_S = 0.45
+QUALITY = locate_eyes(eye()).views[0].quality
 EMPTY, CLOSED, BLURRED = "empty", "closed", "blurred"
 
 
@@ -22,23 +26,31 @@ def play():
     """Each step of a script is one of the words above, or the model's probability for the frame."""
     model, found = Predictor.load("starter"), locate_eyes(eye())
 
-    def play(script, fps=30, times=None):
-        processor, answers = VisitProcessor(LEAVE_S, [model]), []
-        for number, step in enumerate(script):
-            verdict = (Reason.BLURRED, None) if step == BLURRED else (None, step)
-            model.score = lambda _, verdict=verdict: FrameScore([EyeScore(found.views[0], *verdict)])
-            is_absent = step in (EMPTY, CLOSED)
-            located = LocatedFrame(found.frame, Detections([], step == CLOSED)) if is_absent else found
-            results = processor.process_located(located, times[number] if times else number / fps)
-            answers += [(number, result) for result in results]
-        return answers + [(len(script), result) for result in processor.end_visit()]
+    def play(script, fps=30, times=None, **options):
+        processor, answers = VisitProcessor(LEAVE_S, [model], **options), []
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(located, "measure", lambda *_: QUALITY)
+            for number, step in enumerate(script):
+                verdict = (Reason.BLURRED, None) if step == BLURRED else (None, step)
+                model.score = lambda _, verdict=verdict: FrameScore([EyeScore(found.views[0], *verdict)])
+                is_absent = step in (EMPTY, CLOSED)
+                seen = Detections([], step == CLOSED) if is_absent else found.detections
+                patch.setattr(track, "follow", lambda *_, seen=seen: seen)
+                patch.setattr(
+                    eye_tracker, "search", lambda _, known, seen=seen: Detections([]) if known else seen
+                )
+                frame = empty() if is_absent else found.frame
+                decided = processor.process_frame(TimedFrame(frame, times[number] if times else number / fps))
+                answers += [(number, result) for [result] in decided]
+        return answers + [(len(script), result) for [result] in processor.end_visits()]
 
     return play
 
 
 seen = st.one_of(st.floats(0.001, 0.999), st.just(BLURRED))
 blink = st.one_of(st.lists(st.just(EMPTY), max_size=12), st.lists(st.just(CLOSED), max_size=60))
-glance = st.lists(seen, min_size=2, max_size=20)
+# Longer than the time between two searches of an empty scene.
+glance = st.lists(seen, min_size=6, max_size=20)
 stay = st.builds(
     lambda first, rest: first + [step for pause, more in rest for step in pause + more],
     glance,
@@ -97,7 +109,14 @@ def test_something_that_looks_like_a_closed_eye_cannot_hold_a_visit_for_ever(pla
     assert len(play([0.95] * 10 + [CLOSED] * round(30 * (CLOSED_S + 1)) + [0.05] * 10)) == 2
 
 
-@pytest.mark.parametrize("jump", [SILENCE_S + 1, -5])
+@pytest.mark.parametrize("jump", [STALL_S + 1, -5])
 def test_a_break_in_the_stream_ends_the_visit(play, jump):
     answers = play([0.95, 0.95, 0.05, 0.05], times=[10, 10.1, 10.1 + jump, 10.2 + jump])
     assert [answer.prediction.sex for _, answer in answers] == ["female", "male"]
+
+
+@given(st.floats(STALL_S, 11), st.integers(0, 12), st.integers(0, 1))
+def test_a_cameras_stall_neither_ends_a_visit_nor_starts_one(play, stall_s, before, after):
+    script = [0.95] * 10 + [EMPTY] * before + [EMPTY] * after + [0.95] * 10
+    times = [number / 30 + stall_s * (number >= 10 + before) for number in range(len(script))]
+    assert len(play(script, times=times, max_gap_s=12)) == 1

@@ -1,13 +1,14 @@
 """One model's scores for the frames of one visit, and the answer that they add up to."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from time import perf_counter
 
 from irisedge.core.logs import ThrottledWarning
 from irisedge.core.terms import Reason
 from irisedge.model.prediction import EyeScore, FrameScore, Prediction
 from irisedge.model.predictor import Predictor
-from irisedge.vision.located import LocatedFrame
+from irisedge.vision.located import EyeView, LocatedFrame
 
 warn = ThrottledWarning(logging.getLogger(__name__))
 
@@ -24,6 +25,7 @@ class VisitResult:
     model: Predictor
     prediction: Prediction
     frames: int
+    seconds: float = field(default=0.0, compare=False)  # that the model's crops and graph took, a frame
 
 
 class VisitScorer:
@@ -34,10 +36,14 @@ class VisitScorer:
         self._frames: list[FrameScore] = []
         self._scored_since: float | None = None
         self._scored_s = 0.0
+        self._seconds, self._runs = 0.0, 0
 
     def add(self, located: LocatedFrame, time: float | None) -> FrameScore:
         """`time` is None for a still."""
-        score = self._score(located)
+        views, started = located.views, perf_counter()  # measuring is shared, so it is no model's time
+        score = self._score(located, views)
+        if score.is_scored:
+            self._seconds, self._runs = self._seconds + perf_counter() - started, self._runs + 1
         self._frames.append(score)
         if time is not None:
             self._frames = sorted(self._frames, key=_merit, reverse=True)[:BEST_FRAMES]
@@ -63,14 +69,14 @@ class VisitScorer:
             agreeing = sum((leaning > 0.5) == (prediction.sex == "female") for leaning in leanings)
             if agreeing < FIRM_AGREEMENT * len(scored):
                 prediction = replace(prediction, sex="undetermined", reason=Reason.LOW_CONFIDENCE)
-        return VisitResult(self.model, prediction, len(scored))
+        return VisitResult(self.model, prediction, len(scored), self._seconds / max(1, self._runs))
 
-    def _score(self, located: LocatedFrame) -> FrameScore:
+    def _score(self, located: LocatedFrame, views: list[EyeView]) -> FrameScore:
         try:
             return self.model.score(located)
         except Exception as error:  # this must end a pushed model's probation, not the agent
             warn(f"the model failed on a frame: {type(error).__name__}")
-            return FrameScore([EyeScore(view, Reason.MODEL_ERROR) for view in located.views])
+            return FrameScore([EyeScore(view, Reason.MODEL_ERROR) for view in views])
 
 
 def _merit(frame: FrameScore) -> tuple[bool, float]:
