@@ -17,9 +17,11 @@ if TYPE_CHECKING:
     from irisedge.model.predictor import Predictor
     from irisedge.service.agent import run_agent
     from irisedge.settings import Settings
+    from irisedge.sources.capture import Capture
     from irisedge.sources.images import read_image
 
 __all__ = [
+    "Capture",
     "IrisEdgeError",
     "Location",
     "Prediction",
@@ -31,6 +33,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Capture": "sources.capture",
     "IrisEdgeError": "core.errors",
     "Location": "model.location",
     "Prediction": "model.prediction",

@@ -1,13 +1,15 @@
 import contextlib
+import queue
 import threading
 
 import pytest
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
-from irisedge import Settings, run_agent
+from irisedge import Capture, Predictor, Settings, run_agent
 from support.broker import needs_mosquitto
-from support.films import StreamCamera, empty, eye
+from support.films import StreamCamera, empty, eye, png, write_captures
+from support.kiosk import Kiosk
 from support.processes import wait_for
 from support.schemas import check_message
 
@@ -21,14 +23,14 @@ def camera():
 @pytest.fixture
 def agent(broker, subscriber, camera, tmp_path):
     @contextlib.contextmanager
-    def running(**settings):
+    def running(frames=None, **settings):
         usual = {"model": "starter", "state_dir": tmp_path, "device_id": "lobby", "source": camera.url}
         stop, starts = (
             threading.Event(),
             len([got for got in subscriber.messages("status") if "online" in str(got)]),
         )
         thread = threading.Thread(
-            target=run_agent, args=(Settings(**broker.settings, **usual, **settings), None, stop)
+            target=run_agent, args=(Settings(**broker.settings, **usual | settings), frames, stop)
         )
         thread.start()
         try:
@@ -144,3 +146,87 @@ def test_a_pause_cancels_open_captures(agent, subscriber, camera):
         assert ask(subscriber, "pause", "b")["ok"]
         subscriber.wait("response/capture", id="a", error="paused")
         assert ask(subscriber, "capture", "c")["error"] == "paused"
+
+
+def probability_of(person):
+    return Predictor.load("starter").predict(eye(person)).probability_female
+
+
+def answers_by_request(subscriber):
+    return [(got["request"], got["probability_female"]) for got in subscriber.messages("prediction")]
+
+
+def open_requests(subscriber, *request_ids):
+    for request_id in request_ids:
+        send(subscriber, "capture", {"id": request_id, "timeout_s": 60})
+    assert ask(subscriber, "capture", "late", timeout_s=0.1)["error"] == "timeout"
+
+
+def test_a_file_answers_the_request_that_it_names_or_none(agent, subscriber, tmp_path):
+    folder = write_captures(tmp_path / "in", 0)
+    with agent(triggered=True, source=folder, watch=True, pair_pattern=r"(?P<request>\w+)\."):
+        open_requests(subscriber, "z", "a")
+        for person, name in enumerate(("late", "a", "z")):
+            (folder / f"{name}.png").write_bytes(png(eye(person)))
+        subscriber.wait("response/capture", 2, ok=True)
+    assert sorted(answers_by_request(subscriber)) == [("a", probability_of(1)), ("z", probability_of(2))]
+
+
+def test_so_does_an_sdks_capture(agent, subscriber):
+    captures = queue.SimpleQueue()
+    with agent(iter(captures.get, None), triggered=True):
+        open_requests(subscriber, "z", "a")
+        for person, name in enumerate(("late", "a", None)):
+            captures.put(Capture([eye(person)], name))
+        subscriber.wait("response/capture", 2, ok=True)
+    assert answers_by_request(subscriber) == [("a", probability_of(1)), ("z", probability_of(2))]
+
+
+def test_what_is_captured_during_a_pause_is_never_read(agent, subscriber, tmp_path):
+    folder = write_captures(tmp_path / "in", 0)
+    with agent(source=folder, watch=True):
+        assert ask(subscriber, "pause", "p")["ok"]
+        write_captures(folder, 1)
+        assert ask(subscriber, "resume", "r")["ok"]
+    for path in tmp_path.glob("outbox.sqlite*"):
+        path.unlink()
+    with agent(source=folder, watch=True):
+        write_captures(folder, 1, first=1)
+        subscriber.wait("prediction")
+    assert answers_by_request(subscriber) == [(None, probability_of(1))]
+
+
+def test_a_pause_that_cannot_be_saved_holds_but_is_an_error(broker, subscriber, camera, tmp_path):
+    no_room = ["sh", "-c", 'trap "" XFSZ; ulimit -f 0; exec "$@" 2>/dev/null', "sh"]
+    with Kiosk(tmp_path, broker, launcher=no_room, source=camera.url):
+        subscriber.wait("health", camera="ok")
+        assert [ask(subscriber, "pause", name)["error"] for name in "ab"] == ["not_saved"] * 2
+        subscriber.wait("health", state="paused")
+
+
+@pytest.mark.parametrize("damage", [b"", b'{"format":1,"device_id":"lobby","pau', b"\0" * 60])
+def test_damaged_state_is_a_pause_until_someone_resumes(agent, subscriber, camera, tmp_path, damage):
+    (tmp_path / "agent.json").write_bytes(damage)
+    with agent():
+        pass
+    with agent():
+        health = subscriber.wait("health", state="paused")[-1]
+        assert [alert["kind"] for alert in health["alerts"]] == ["state_damaged"]
+        assert camera.connections == 0
+        assert ask(subscriber, "resume", "r")["ok"]
+        subscriber.wait("health", state="running", alerts=[])
+
+
+def test_a_restart_reopens_the_camera_and_keeps_a_pause(agent, subscriber, camera):
+    camera.frame = empty()
+    with agent():
+        wait_for(lambda: camera.viewers)
+        assert ask(subscriber, "restart", "a")["ok"]
+        wait_for(lambda: camera.connections == 2)
+        subscriber.wait("status", 3, state="online")
+        assert ask(subscriber, "pause", "b")["ok"]
+        assert ask(subscriber, "restart", "c")["ok"]
+        subscriber.wait("status", 5, state="online")
+        assert ask(subscriber, "capture", "d")["error"] == "not_triggered"
+        assert (subscriber.messages("health")[-1]["state"], camera.connections) == ("paused", 2)
+        assert not [status for status in subscriber.messages("status") if status["state"] != "online"]

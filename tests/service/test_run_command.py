@@ -7,7 +7,7 @@ import urllib.request
 
 import pytest
 
-from irisedge import Settings, run_agent
+from irisedge import Capture, Settings, run_agent
 from irisedge.model.predictor import model_bytes
 from support.broker import Subscriber, needs_mosquitto
 from support.data import real_data
@@ -218,3 +218,13 @@ def test_the_state_files_format_is_honoured(broker, subscriber, tmp_path, stored
     with Kiosk(tmp_path, broker, source=write_captures(tmp_path / "in", 0), device_id=None) as kiosk:
         assert kiosk.finish() == status
     assert ("format 2 is from a newer irisedge" if status else "kiosk kept is ready") in kiosk.log()
+
+
+def test_the_kiosks_program_hears_each_answer_with_no_broker_and_may_fail(tmp_path):
+    heard = []
+    settings = Settings(
+        broker=f"mqtt://127.0.0.1:{free_port()}", model="starter", state_dir=tmp_path, drain_s=0
+    )
+    captures = [Capture([eye(number)], f"r{number}") for number in range(3)]
+    assert run_agent(settings, captures, on_prediction=lambda message: heard.append(message) or 1 / 0) == 3
+    assert [(message.request, message.frames) for message in heard] == [("r0", 1), ("r1", 1), ("r2", 1)]

@@ -64,10 +64,11 @@ class Monitor:
     def render(self, title: str, height: int) -> Group:
         """Kiosks in trouble come first, since a fleet does not fit a screen."""
         ranked = sorted(self._kiosks.items(), key=lambda item: (_is_well(item[1]), item[0]))
-        kiosks = Table("kiosk", *KIOSK_COLUMNS, box=box.SIMPLE_HEAD)
+        kiosks = Table("kiosk", *KIOSK_COLUMNS, "alerts", box=box.SIMPLE_HEAD)
         for device, known in ranked[: max(height - len(self._recent) - 10, 3)]:
             cells = (_cell(_pick(known, path)) for path in KIOSK_COLUMNS.values())
-            kiosks.add_row(_cell(device), *cells, style=None if _is_well(known) else "yellow")
+            alerts = Text(printable(", ".join(_alert_kinds(known))[:200]))
+            kiosks.add_row(_cell(device), *cells, alerts, style=None if _is_well(known) else "yellow")
         predictions = Table("kiosk", "time", "sex", "p(female)", "reason", "request", box=box.SIMPLE_HEAD)
         for device, fields in self._recent:
             predictions.add_row(_cell(device), *(_cell(fields.get(name)) for name in PREDICTION_COLUMNS))
@@ -83,9 +84,14 @@ def _pick(value: Any, path: tuple[str, ...]) -> Any:
     return value
 
 
+def _alert_kinds(known: Fields) -> list[str]:
+    alerts = _pick(known, ("health", "alerts"))
+    return [str(_pick(alert, ("kind",))) for alert in alerts] if isinstance(alerts, list) else []
+
+
 def _is_well(known: Fields) -> bool:
     states = (_pick(known, KIOSK_COLUMNS[column]) for column in ("status", "activity", "camera"))
-    return all(state is None or str(state) in WELL for state in states)
+    return not _alert_kinds(known) and all(state is None or str(state) in WELL for state in states)
 
 
 def _cell(value: object) -> Text:

@@ -17,6 +17,17 @@ Time = Annotated[
 RequestId = Annotated[str, Field(min_length=1, max_length=REQUEST_ID_LENGTH)]
 Activity = Literal["running", "waiting_for_model", "waiting_for_request", "paused"]
 Storage = Literal["ok", "full", "failing"]
+AlertKind = Literal[
+    "state_damaged",
+    "lens_covered",
+    "camera_turned",
+    "unfamiliar_views",
+    "mostly_undetermined",
+    "answers_shifted",
+    "no_visits",
+    "images_not_deleted",
+    "backlog",
+]
 
 
 def now() -> str:
@@ -87,6 +98,24 @@ class OutboxHealth(Payload):
     storage: Storage = Field(description="Unless `ok`, new messages wait in memory.")
 
 
+class Alert(Payload):
+    """A sign that the kiosk is wrong or needs a visit. It clears by itself when its cause has gone."""
+
+    kind: AlertKind | str = Field(description="A later version may add kinds.")
+    message: str
+    advice: str = Field(description="What to do about it.")
+
+
+class RecentVisits(Payload):
+    """Figures over the last 50 visits with the active model."""
+
+    visits: int
+    answered_share: float | None
+    refusals: dict[Reason, int] = Field(description="Undetermined visits, by reason.")
+    probability_histogram: list[int] = Field(description="`probability_female` in five equal bins, from 0.")
+    last_visit_age_s: float | None = Field(description="Not counting pauses, or time with the agent off.")
+
+
 class Health(Versioned):
     """Sent at an interval, and at once when a state changes. Totals count from the agent's start."""
 
@@ -103,10 +132,13 @@ class Health(Versioned):
     undetermined: int
     rejections: dict[Reason, int] = Field(description="Frames that a quality gate refused.")
     outbox: OutboxHealth
+    scenery: int = Field(0, description="Eye-like things in view that never move, and are ignored.")
+    recent: RecentVisits | None = Field(None, description="Null in counts-only mode.")
+    alerts: list[Alert] = Field([], description="Empty when all is well.")
 
 
 class Request(Payload):
-    """`capture`, `pause` or `resume`. It must not be retained."""
+    """`capture`, `pause`, `resume` or `restart`. It must not be retained."""
 
     id: RequestId
     timeout_s: float = Field(10, gt=0, le=300, description="For `capture`: counted from its arrival.")

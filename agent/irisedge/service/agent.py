@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import wait
+from dataclasses import dataclass
 from functools import partial
 
 from irisedge.core.errors import IrisEdgeError
@@ -16,13 +17,14 @@ from irisedge.delivery.sender import OutboxSender
 from irisedge.delivery.topics import Topics
 from irisedge.service.health import HealthReporter
 from irisedge.service.notify import Watchdog, notify
-from irisedge.service.recorder import Recorder
+from irisedge.service.recorder import PredictionCallback, Recorder
 from irisedge.service.requests import Requests
-from irisedge.service.state import OUTBOX_FILE, lock_state_folder, open_state, save_state
+from irisedge.service.state import OUTBOX_FILE, StateFile, lock_state_folder
 from irisedge.service.worker import Worker
 from irisedge.settings import Settings
 from irisedge.sources.iterable import Frames, IterableSource
 from irisedge.sources.opening import open_source
+from irisedge.sources.source import Source
 from irisedge.updates.updater import Updater
 
 log = logging.getLogger(__name__)
@@ -31,69 +33,92 @@ DAY_S = 86_400
 PARTING_S = 0.5  # for each of the two things that a stopping agent waits for
 
 
-def run_agent(settings: Settings, frames: Frames | None = None, stop: threading.Event | None = None) -> int:
-    """Runs until the source ends or `stop` is set, and returns how many messages remain undelivered.
+def run_agent(
+    settings: Settings,
+    frames: Frames | None = None,
+    stop: threading.Event | None = None,
+    on_prediction: PredictionCallback | None = None,
+) -> int:
+    """Run the agent until its source ends or `stop` is set. Returns how many messages remain undelivered.
 
-    `frames` takes the place of `settings.source`. It yields images, or (image, seconds) pairs.
+    `frames` takes the place of `settings.source`. It yields images, `(image, seconds)` pairs, or a `Capture`
+    for each visit. `on_prediction` gets each prediction message once it is recorded, on the calling thread,
+    whether or not the broker can be reached. It is not called in counts-only mode.
     """
-    stop = stop or threading.Event()
     folder = settings.state_dir
-    with lock_state_folder(folder), contextlib.ExitStack() as parts:
-        state = open_state(folder)
-        device = settings.device_id or state.device_id
+    limits = settings.outbox_max_messages, settings.outbox_max_age_days * DAY_S
+    with lock_state_folder(folder):
+        state = StateFile(folder)
+        with Outbox(folder / OUTBOX_FILE, *limits) as outbox:
+            source = open_source(settings, outbox) if frames is None else IterableSource(frames, settings)
+            agent = _Agent(state, outbox, source, stop or threading.Event(), on_prediction)
+            with contextlib.closing(source):
+                while agent.serve(settings):
+                    source.reconfigure(settings)
+            return outbox.depth
+
+
+@dataclass
+class _Agent:
+    """What outlasts a restart within the process."""
+
+    state: StateFile
+    outbox: Outbox
+    source: Source
+    stop: threading.Event
+    on_prediction: PredictionCallback | None
+
+    def serve(self, settings: Settings) -> bool:
+        """Connect and work until the end, or until a restart is due. True for a restart."""
+        device = settings.device_id or self.state.current.device_id
         topic_of = partial(Topics(settings.prefix).kiosk, device)
         will = Message(topic_of("status"), Status(state="offline").encode(), retained=True)
         client = MqttClient(settings, f"{settings.prefix}/{device}".replace("/", ":"), will)
         client.publish_retained(will.topic, Status(state="online").encode())
+        with contextlib.ExitStack() as parts:
+            updater = parts.enter_context(Updater(settings, client, device))
+            recorder = Recorder(settings, self.outbox, device, self.on_prediction)
+            worker = Worker(settings, self.source, updater, recorder, Requests(client, topic_of), self.state)
+            sender = OutboxSender(self.outbox, client, topic_of)
+            send_health = partial(client.publish_retained, topic_of("health"))
+            health = HealthReporter(settings, worker, recorder, self.outbox, sender, send_health)
+            if settings.metrics_port:
+                from irisedge.service.metrics import serve_metrics
 
-        limits = settings.outbox_max_messages, settings.outbox_max_age_days * DAY_S
-        outbox = parts.enter_context(Outbox(folder / OUTBOX_FILE, *limits))
-        source = open_source(settings, outbox) if frames is None else IterableSource(frames, settings)
-        parts.callback(source.close)
-        updater = parts.enter_context(Updater(settings, client, device))
-        recorder = Recorder(settings, outbox, device)
+                address = settings.metrics_host, settings.metrics_port
+                parts.enter_context(serve_metrics(*address, lambda: health.latest, lambda: client.connected))
+            parts.enter_context(client)
+            parts.enter_context(sender)
+            watchdog = Watchdog()
 
-        def remember_pause(paused: bool) -> None:
-            save_state(folder, state.model_copy(update={"paused": paused}))
+            def tick() -> None:
+                recorder.release_counts()
+                self.state.tick()
+                health.tick()
+                if not sender.alive:
+                    raise IrisEdgeError("the thread that empties the outbox has died")
+                if client.alive:
+                    watchdog.feed()
 
-        worker = Worker(
-            settings, source, updater, recorder, Requests(client, topic_of), state.paused, remember_pause
-        )
-        sender = OutboxSender(outbox, client, topic_of)
-        health = HealthReporter(
-            settings, worker, recorder, outbox, sender, partial(client.publish_retained, topic_of("health"))
-        )
-        if settings.metrics_port:
-            from irisedge.service.metrics import serve_metrics
-
-            address = settings.metrics_host, settings.metrics_port
-            parts.enter_context(serve_metrics(*address, lambda: health.latest, lambda: client.connected))
-        parts.enter_context(client)
-        parts.enter_context(sender)
-        watchdog = Watchdog()
-
-        def tick() -> None:
-            recorder.release_counts()
-            health.tick()
-            if client.alive and sender.alive:
-                watchdog.feed()
-            elif not sender.alive:
-                raise IrisEdgeError("the thread that empties the outbox has died")
-
-        log.info("kiosk %s is ready: %s", device, worker.activity)
-        notify("READY=1")
-        try:
-            while not (stop.is_set() or source.ended):
-                worker.step()
-                tick()
-        finally:
-            notify("STOPPING=1")
-            worker.finish()
-            recorder.release_counts(is_last=True)
-        _drain(outbox, client, settings.drain_s, stop, tick)
-        health.report()
-        wait([client.publish_retained(will.topic, Status(state="stopped").encode())], PARTING_S)
-        return outbox.depth
+            log.info("kiosk %s is ready: %s", device, worker.activity)
+            notify("READY=1")
+            is_restart = False
+            try:
+                while not (self.stop.is_set() or self.source.ended or is_restart):
+                    worker.step()
+                    tick()
+                    is_restart = worker.is_restart_due
+            finally:
+                if not is_restart:
+                    notify("STOPPING=1")
+                worker.finish()
+                recorder.release_counts(is_last=True)
+            if not is_restart:
+                _drain(self.outbox, client, settings.drain_s, self.stop, tick)
+            health.report()
+            last = Status(state="online" if is_restart else "stopped")
+            wait([client.publish_retained(will.topic, last.encode())], PARTING_S)
+            return is_restart
 
 
 def _drain(

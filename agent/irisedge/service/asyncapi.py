@@ -8,6 +8,7 @@ from pydantic.json_schema import models_json_schema
 
 from irisedge.core.limits import MODEL_CHUNK_BYTES
 from irisedge.delivery.messages import Counts, Health, Payload, PredictionMessage, Request, Response, Status
+from irisedge.service.requests import NAMES
 from irisedge.updates.messages import ChunkIndex, Deployment, ModelStatus, SignedDeployment
 from irisedge.updates.topics import FleetTopics
 
@@ -37,7 +38,7 @@ PARAMETERS: dict[str, dict[str, Any]] = {
     "prefix": {"description": "The `prefix` setting.", "default": "irisedge"},
     "device": {"description": "The kiosk's device id."},
     "group": {"description": "The kiosk's group."},
-    "name": {"enum": ["capture", "pause", "resume"]},
+    "name": {"enum": list(NAMES)},
     "model": {"description": "SHA-256 of the model file."},
     "number": {"description": "The chunk's place in the file, from 0."},
 }

@@ -1,22 +1,27 @@
 """The `health` message: at an interval, and at once when something that an integrator acts on changes."""
 
+import logging
 import statistics
 import time
 from collections.abc import Callable
 from importlib.metadata import version
 
-from irisedge.delivery.messages import Health, OutboxHealth, now
+from irisedge.delivery.messages import Alert, Health, OutboxHealth, now
 from irisedge.delivery.outbox import Outbox
 from irisedge.delivery.sender import OutboxSender
+from irisedge.service.alerts import AlertMonitor, Conditions
 from irisedge.service.recorder import Recorder
 from irisedge.service.worker import Worker
 from irisedge.settings import Settings
 
+log = logging.getLogger(__name__)
+
 CHECK_S = 0.25
-BACKLOG = 100
 
 
 class HealthReporter:
+    """Measures the running agent, and publishes what it finds."""
+
     def __init__(
         self,
         settings: Settings,
@@ -28,24 +33,32 @@ class HealthReporter:
     ) -> None:
         self._settings, self._worker, self._recorder = settings, worker, recorder
         self._outbox, self._sender, self._send = outbox, sender, send
+        self._monitor = AlertMonitor(recorder.window, settings.rotate, settings.mirror)
         self._version = version("irisedge")
         self._started = self._checked_at = self._sent_at = time.monotonic()
         self._frames_read = self._frames_processed = 0
+        self._alerts = self._check_alerts(self._started)
         self.latest = self._measure(self._started)
         send(self.latest.encode())
 
     def tick(self) -> None:
         moment = time.monotonic()
         if moment - self._checked_at >= CHECK_S:
-            self._checked_at = moment
+            if self._worker.activity in ("running", "waiting_for_request"):
+                self._recorder.window.run_for(moment - self._checked_at)
+            self._checked_at, self._alerts = moment, self._check_alerts(moment)
             is_due = moment - self._sent_at >= self._settings.health_interval_s
-            last, outbox = self.latest, self._measure_outbox()
-            shown = (last.state, last.camera, _alarms(last.outbox))
-            if is_due or shown != (self._worker.activity, self._worker.source.state, _alarms(outbox)):
+            last, worker = self.latest, self._worker
+            shown = (last.state, last.camera, last.scenery, last.alerts, _alarms(last.outbox))
+            current = (worker.activity, worker.source.state, self._scenery(), self._alerts)
+            if is_due or shown != (*current, _alarms(self._measure_outbox())):
                 self.report()
 
     def report(self) -> None:
         moment = time.monotonic()
+        for alert in self._alerts:
+            if alert not in self.latest.alerts:
+                log.warning("%s %s", alert.message, alert.advice)
         self.latest = self._measure(moment)
         self._sent_at = moment
         self._frames_read, self._frames_processed = (
@@ -73,7 +86,25 @@ class HealthReporter:
             # A refusal is a fact about one person's visit.
             rejections={} if self._settings.counts_only else dict(worker.processor.rejections),
             outbox=self._measure_outbox(),
+            scenery=self._scenery(),
+            recent=None if self._settings.counts_only else self._recorder.window.summary(),
+            alerts=self._alerts,
         )
+
+    def _scenery(self) -> int:
+        return sum(track.is_present for track in self._worker.processor.tracker.scenery)
+
+    def _check_alerts(self, moment: float) -> list[Alert]:
+        worker, outbox = self._worker, self._measure_outbox()
+        conditions = Conditions(
+            time=moment,
+            blank_s=worker.processor.light.blank_s,
+            undeletable=worker.source.undeletable,
+            outbox_depth=outbox.depth,
+            parked=outbox.parked,
+            state_damaged=worker.state.current.was_damaged,
+        )
+        return self._monitor.check(conditions)
 
     def _measure_outbox(self) -> OutboxHealth:
         outbox = self._outbox
@@ -87,4 +118,4 @@ class HealthReporter:
 
 
 def _alarms(outbox: OutboxHealth) -> tuple[object, ...]:
-    return outbox.storage, outbox.corruptions, outbox.dropped > 0, outbox.parked > 0, outbox.depth > BACKLOG
+    return outbox.storage, outbox.corruptions, outbox.dropped > 0, outbox.parked > 0

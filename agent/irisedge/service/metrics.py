@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 
 from irisedge.core.errors import SettingsError
 from irisedge.core.terms import CameraState
-from irisedge.delivery.messages import Activity, Health, Storage
+from irisedge.delivery.messages import Activity, AlertKind, Health, Storage
 
 
 class _HealthCollector(Collector):
@@ -26,7 +26,14 @@ class _HealthCollector(Collector):
             "frame_latency_seconds": float("nan") if health.latency_ms is None else health.latency_ms / 1000,
             "outbox_depth": health.outbox.depth,
             "outbox_parked": health.outbox.parked,
+            "scenery": health.scenery,
         }
+        if recent := health.recent:
+            known = {
+                "recent_answered_share": recent.answered_share,
+                "last_visit_age_seconds": recent.last_visit_age_s,
+            }
+            gauges |= {name: value for name, value in known.items() if value is not None}
         counters = {
             "visits": health.visits,
             "undetermined": health.undetermined,
@@ -48,6 +55,10 @@ class _HealthCollector(Collector):
         for reason, count in health.rejections.items():
             rejections.add_metric([reason.value], count)
         yield rejections
+        alerts, raised = GaugeMetricFamily(*_named("alert"), labels=["kind"]), {a.kind for a in health.alerts}
+        for kind in get_args(AlertKind):
+            alerts.add_metric([kind], kind in raised)
+        yield alerts
 
 
 def _named(name: str) -> tuple[str, str]:

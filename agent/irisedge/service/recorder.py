@@ -1,19 +1,29 @@
 """What is kept of an answer: a prediction message or, in counts-only mode, one more in a total."""
 
 import itertools
+import logging
 import time
 import uuid
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, get_args
 
 from irisedge.core.terms import Sex
 from irisedge.delivery.messages import Counts, ModelIdentity, PredictionMessage, now
 from irisedge.delivery.outbox import Outbox
+from irisedge.service.history import read_history, save_history
+from irisedge.service.recent import VisitWindow
 from irisedge.settings import Settings
+from irisedge.sources.source import StillVisit
 from irisedge.visits.scorer import VisitResult
 
+log = logging.getLogger(__name__)
+
+PredictionCallback = Callable[[PredictionMessage], object]
+
 SEXES: tuple[Sex, ...] = get_args(Sex)
+COUNTS_JUDGED_EVERY = 10  # visits
 
 
 def releasable(held: Mapping[Sex, int], minimum: int) -> dict[Sex, int]:
@@ -24,28 +34,42 @@ def releasable(held: Mapping[Sex, int], minimum: int) -> dict[Sex, int]:
 
 
 class Recorder:
-    def __init__(self, settings: Settings, outbox: Outbox, device: str) -> None:
+    """Takes each visit's answer to the outbox, to the recent figures, and to the kiosk's own program."""
+
+    def __init__(
+        self, settings: Settings, outbox: Outbox, device: str, on_prediction: PredictionCallback | None = None
+    ) -> None:
         self.published: Counter[Sex] = Counter()  # only what a subscriber may know
-        self._settings, self._outbox, self._device = settings, outbox, device
+        folder = settings.state_dir
+        judge_every = max(COUNTS_JUDGED_EVERY, settings.counts_minimum) if settings.counts_only else 1
+        self.window = VisitWindow(read_history(folder), partial(save_history, folder), judge_every)
+        self._settings, self._outbox, self._device, self._on_prediction = (
+            settings,
+            outbox,
+            device,
+            on_prediction,
+        )
         self._boot, self._sequence = str(uuid.uuid4()), itertools.count(1)
         self._counted_from = time.monotonic()
+        if on_prediction and settings.counts_only:
+            log.warning("on_prediction is not called, since counts_only lets no single prediction out")
 
-    def record(self, result: VisitResult, request: str | None, receipts: Iterable[str] = ()) -> bool:
-        """True if it is on the disk."""
-        prediction, model = result.prediction, result.model
+    def record(self, result: VisitResult, request: str | None, stills: StillVisit | None = None) -> None:
+        receipts, message = stills.receipts if stills else (), None
         if self._settings.counts_only:
-            return self._outbox.record(receipts=receipts, totals={prediction.sex: 1})
-        message = PredictionMessage(
-            **self._stamp(),
-            sex=prediction.sex,
-            probability_female=prediction.probability_female,
-            reason=prediction.reason,
-            frames=result.frames,
-            request=request,
-            model=ModelIdentity(id=model.id, name=model.card.name, spectrum=model.card.spectrum),
-        )
-        self.published[prediction.sex] += 1
-        return self._outbox.record(("prediction", message.encode()), receipts)
+            is_saved = self._outbox.record(receipts=receipts, totals={result.prediction.sex: 1})
+        else:
+            message = self._message(result, request, stills.key if stills else None)
+            self.published[message.sex] += 1
+            is_saved = self._outbox.record(("prediction", message.encode()), receipts)
+        if is_saved and stills:
+            stills.recorded()
+        self.window.add(result)
+        if message and self._on_prediction:
+            try:
+                self._on_prediction(message)
+            except Exception:  # the answer is already recorded, and the next visitor needs theirs
+                log.exception("on_prediction failed")
 
     def release_counts(self, is_last: bool = False) -> None:
         interval_s = time.monotonic() - self._counted_from
@@ -57,9 +81,22 @@ class Recorder:
         self.published.update(shown)
         self._outbox.record(("counts", message.encode()), totals={sex: -shown[sex] for sex in SEXES})
 
-    def _stamp(self) -> dict[str, Any]:
+    def _message(self, result: VisitResult, request: str | None, key: str | None) -> PredictionMessage:
+        prediction, model = result.prediction, result.model
+        return PredictionMessage(
+            **self._stamp(key),
+            sex=prediction.sex,
+            probability_female=prediction.probability_female,
+            reason=prediction.reason,
+            frames=result.frames,
+            request=request,
+            model=ModelIdentity(id=model.id, name=model.card.name, spectrum=model.card.spectrum),
+        )
+
+    def _stamp(self, key: str | None = None) -> dict[str, Any]:
+        """A capture that is read again, as after a full disk, has the same key and so the same id."""
         return {
-            "id": str(uuid.uuid4()),
+            "id": str(uuid.uuid5(uuid.NAMESPACE_OID, f"{self._device}/{key}") if key else uuid.uuid4()),
             "device": self._device,
             "boot": self._boot,
             "sequence": next(self._sequence),

@@ -15,12 +15,14 @@ from irisedge.delivery.client import Message, MqttClient
 from irisedge.delivery.messages import Payload, Request, RequestId, Response
 from irisedge.delivery.topics import ANY
 
-NAMES = ("capture", "pause", "resume")
-WAITING_LIMIT = 32
+NAMES = ("capture", "pause", "resume", "restart")
+MAX_WAITING = 32
 
 
 @dataclass(frozen=True)
 class PendingRequest:
+    """A valid request that has not had its response."""
+
     name: str
     id: str
     arrived: float  # by time.monotonic, as is the deadline
@@ -32,9 +34,11 @@ class _Identified(Payload):
 
 
 class Requests:
+    """Answers a bad request at once, and queues a good one."""
+
     def __init__(self, client: MqttClient, topic_of: Callable[[str], str]) -> None:
         self._client, self._topic_of = client, topic_of
-        self._pending: queue.Queue[PendingRequest] = queue.Queue(WAITING_LIMIT)
+        self._pending: queue.Queue[PendingRequest] = queue.Queue(MAX_WAITING)
         client.subscribe(topic_of(f"request/{ANY}"), self._receive)
 
     def take(self, wait_s: float) -> PendingRequest | None:

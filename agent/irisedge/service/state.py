@@ -4,18 +4,21 @@ import contextlib
 import logging
 import os
 import secrets
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from irisedge.core.errors import IrisEdgeError, SettingsError, describe
 from irisedge.core.files import lock_folder, write_atomically
+from irisedge.core.logs import ThrottledWarning
 from irisedge.settings.section import Name
 
 log = logging.getLogger(__name__)
 
 FORMAT = 1
+RETRY_S = 2
 STATE_FILE = "agent.json"
 OUTBOX_FILE = "outbox.sqlite"
 
@@ -25,8 +28,12 @@ class _Header(BaseModel):
 
 
 class AgentState(_Header):
+    """What `agent.json` holds."""
+
     device_id: Name
     paused: bool = False  # so that a restart does not switch the camera back on
+    resumed_at: FiniteFloat | None = None  # nothing that was captured before this is ever read
+    was_damaged: bool = False  # and has not been resumed since
 
 
 class FolderInUseError(IrisEdgeError):
@@ -49,30 +56,54 @@ def lock_state_folder(folder: Path) -> Iterator[None]:
         yield
 
 
+def refuse_newer_format(path: Path, text: bytes, known: int) -> None:
+    if (found := _Header.model_validate_json(text).format) > known:
+        raise SettingsError(f"{path}: format {found} is from a newer irisedge; this one reads {known}")
+
+
 def read_state(folder: Path) -> AgentState | None:
+    """A damaged file may have recorded a pause, so it reads as one."""
     path = folder / STATE_FILE
     try:
         text = path.read_bytes()
-        if (found := _Header.model_validate_json(text).format) > FORMAT:
-            raise SettingsError(f"{path}: format {found} is from a newer irisedge; this one reads {FORMAT}")
+        refuse_newer_format(path, text, FORMAT)
         return AgentState.model_validate_json(text)
     except FileNotFoundError:
         return None
     except ValidationError:
-        log.warning("%s is damaged, and starts afresh", path)
-        return None
+        log.warning("%s is damaged, so the kiosk stays paused until it is resumed", path)
+        return AgentState(device_id=_new_device_id(), paused=True, was_damaged=True)
 
 
-def open_state(folder: Path) -> AgentState:
-    if state := read_state(folder):
-        return state
-    state = AgentState(device_id=f"kiosk-{secrets.token_hex(6)}")
-    save_state(folder, state)
-    return state
+class StateFile:
+    """`agent.json`. A change holds at once, and is written as soon as the disk takes it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / STATE_FILE
+        found = read_state(folder)
+        self.current = found or AgentState(device_id=_new_device_id())
+        self._saved = None if self.current.was_damaged else found
+        self._retry_at = 0.0
+        self._warn = ThrottledWarning(log)
+        self.update()
+
+    def update(self, **changes: object) -> bool:
+        """True if the state is now on the disk."""
+        self.current = self.current.model_copy(update=changes)
+        if self.current != self._saved:
+            try:
+                write_atomically(self._path, self.current.model_dump_json().encode())
+                self._saved = self.current
+            except OSError as error:
+                self._warn(f"{describe(error)}; a restart would forget this state")
+                self._retry_at = time.monotonic() + RETRY_S
+        return self.current == self._saved
+
+    def tick(self) -> None:
+        if self._retry_at and time.monotonic() >= self._retry_at:
+            self._retry_at = 0
+            self.update()
 
 
-def save_state(folder: Path, state: AgentState) -> None:
-    try:
-        write_atomically(folder / STATE_FILE, state.model_dump_json().encode())
-    except OSError as error:
-        log.warning("%s; it holds only until the agent stops", describe(error))
+def _new_device_id() -> str:
+    return f"kiosk-{secrets.token_hex(6)}"
