@@ -26,7 +26,6 @@ EXTRA_BY_MODULE = {
             "joblib",
             "matplotlib",
             "onnx",
-            "openpyxl",
             "scipy",
             "skl2onnx",
             "sklearn",
