@@ -14,7 +14,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from irisedge.core.geometry import Circle, Eye, Frame
 from irisedge.vision.rubber_sheet import unwrap
 
-Region = Literal["periocular", "ocular", "iris-excluded", "iris-only", "normalized", "normalized-masked"]
+Region = Literal[
+    "periocular", "ocular", "cropped", "iris-excluded", "iris-only", "normalized", "normalized-masked"
+]
 
 IRIS_RADIUS = 120
 MAX_PADDING = 0.15  # of the paper's crop
@@ -35,6 +37,7 @@ OCULAR, IRIS = Reach(220, 160, 220), Reach(120, 120, 120)
 REACH: dict[Region, Reach] = {
     "periocular": Reach(300, 240, 320),  # with both corners of the eye, and the edge of the brow
     "ocular": OCULAR,
+    "cropped": Reach(144, 144, 192),  # what an ISO/IEC 19794-6 cropped record shows
     "iris-excluded": OCULAR,
     "iris-only": IRIS,
     "normalized": IRIS,
@@ -87,7 +90,7 @@ def padded_share(frame_shape: tuple[int, ...], iris: Circle, reach: Reach = OCUL
 
 def needed_reach(crops: Sequence[Crop]) -> Reach:
     """The periocular region is wider than many cameras see, so it needs only its ocular part in view."""
-    return IRIS if all(REACH[crop.region] == IRIS for crop in crops) else OCULAR
+    return min(max(REACH[crop.region] for crop in crops), OCULAR)
 
 
 def fits(frame_shape: tuple[int, ...], iris: Circle, crops: Sequence[Crop]) -> bool:
