@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from irisedge.core.errors import IrisEdgeError
+from irisedge.core.memory import use_one_heap
 from irisedge.delivery.client import Message, MqttClient
 from irisedge.delivery.messages import Status
 from irisedge.delivery.outbox import Outbox
@@ -45,6 +46,7 @@ def run_agent(
     for each visit. `on_prediction` gets each prediction message once it is recorded, on the calling thread,
     whether or not the broker can be reached. It is not called in counts-only mode.
     """
+    use_one_heap()
     folder = settings.state_dir
     limits = settings.outbox_max_messages, settings.outbox_max_age_days * DAY_S
     with lock_state_folder(folder):
