@@ -41,7 +41,7 @@ def shell(line, folder):
     assert result.returncode == 0, f"{line}\n{result.stderr}"
 
 
-def test_the_settings_reference_and_the_asyncapi_document_are_current():
+def test_the_generated_pages_are_current():
     for path, text in runpy.run_path(str(ROOT / "docs/generate.py"))["generated"]().items():
         assert path.read_text() == text, "run `make docs`"
     reference = (ROOT / "docs/settings.md").read_text()
@@ -92,7 +92,7 @@ def test_the_sdk_example_runs(tmp_path, monkeypatch, broker, subscriber):
     write_model(tmp_path / "lobby.onnx")
     settings = f'"{broker.url}", mqtt_version="{broker.version}"'
     exec(
-        blocks("docs/cameras.md", "python")[0].replace('"mqtt://127.0.0.1"', settings),
+        blocks("docs/visits.md", "python")[0].replace('"mqtt://127.0.0.1"', settings),
         {"sdk_frames": lambda: people(1)},
     )
     assert subscriber.wait("prediction")[0]["model"]["name"] == "lobby"

@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import Literal
 
 Sex = Literal["female", "male", "undetermined"]
-Spectrum = Literal["nir", "visible", "simulated"]
+Spectrum = Literal["nir", "visible", "simulated", "unknown"]
 CameraState = Literal["opening", "ok", "closed", "missing", "stalled", "frozen", "failing"]
 
 
