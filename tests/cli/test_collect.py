@@ -8,14 +8,16 @@ from irisedge.cli.frame_selection import best_frames
 from irisedge.cli.live_view import read_only_source
 from irisedge.cli.volunteers import add_volunteer, check_volunteer, remove_volunteer
 from irisedge.settings import SourceSettings
+from irisedge.sources.images import Image
 from irisedge.sources.manifest import read_manifest
-from support.films import empty, eye, people, write_captures, write_video
+from support.films import empty, eye, people, png, write_captures, write_video
 from support.processes import irisedge
 
 
 def sitting(wanted=6, **settings):
     with read_only_source(SourceSettings(**settings)) as source:
-        return best_frames(source, wanted, 3 if settings.get("watch") else 60, lambda _: None)
+        images = best_frames(source, wanted, 3 if settings.get("watch") else 60, lambda _: None)
+    return [image.frame for image in images]
 
 
 def shows(frame, person):
@@ -48,6 +50,22 @@ def test_the_next_person_in_view_is_not_saved(tmp_path):
     assert all(shows(frame, 0) for frame in frames)
 
 
+def test_leave_s_says_how_long_a_volunteer_may_look_away(tmp_path):
+    film = write_video(tmp_path / "a.avi", people(1, gap_s=0.55) * 2)
+    assert len(sitting(source=film, leave_s=1)) > len(sitting(source=film))
+
+
+def test_file_names_say_which_eye_was_saved(tmp_path):
+    (source := tmp_path / "in").mkdir()
+    for person, side in enumerate("LR"):
+        (source / f"v-{side}.png").write_bytes(png(eye(person)))
+    flags = ["--pair-pattern", r"(?P<capture>\w+)-(?P<eye>[LR])", "--subject", "v", "--sex", "f"]
+    assert irisedge("collect", "--source", source, *flags, "--out", tmp_path / "set").returncode == 0
+    saved = {row.eye: read_image(row.path) for row in read_manifest(tmp_path / "set/manifest.csv")}
+    assert np.array_equal(saved["left"], eye(0))
+    assert np.array_equal(saved["right"], eye(1))
+
+
 def test_a_watched_folders_earlier_visitors_are_not_saved(tmp_path):
     write_captures(tmp_path, 1)
     threading.Event().wait(0.05)
@@ -65,8 +83,8 @@ def test_no_usable_frame_is_an_error_with_a_hint(tmp_path):
 def test_a_manifest_that_was_edited_in_a_spreadsheet_keeps_its_form(tmp_path):
     edited = b"Lobby set\r\nSubject;Path;Sex;Glasses\r\nv1;a.png;F;yes, thick\r\n"
     (tmp_path / "manifest.csv").write_bytes(edited)
-    assert add_volunteer(tmp_path, "v2", "male", None, [eye()]) == 1
-    assert add_volunteer(tmp_path, "v2", "male", None, [eye()]) == 0
+    assert add_volunteer(tmp_path, "v2", "male", None, [Image(eye(), None)]) == 1
+    assert add_volunteer(tmp_path, "v2", "male", None, [Image(eye(), None)]) == 0
     assert [row.extra["glasses"] for row in read_manifest(tmp_path / "manifest.csv")] == ["yes, thick", ""]
     remove_volunteer(tmp_path, "v2")
     assert (tmp_path / "manifest.csv").read_bytes() == edited
@@ -77,7 +95,7 @@ def test_a_manifest_that_was_edited_in_a_spreadsheet_keeps_its_form(tmp_path):
     [("v1", "is male here, but female"), ("V1", "differs"), ("../x", "must be"), ("=1+1", "must be")],
 )
 def test_a_volunteer_who_would_spoil_the_manifest_is_refused(tmp_path, subject, cause):
-    add_volunteer(tmp_path, "v1", "female", "left", [eye()])
+    add_volunteer(tmp_path, "v1", "female", "left", [Image(eye(), None)])
     with pytest.raises(IrisEdgeError, match=cause):
         check_volunteer(tmp_path, subject, "male")
 

@@ -11,9 +11,11 @@ import cv2
 
 from irisedge.core.errors import IrisEdgeError
 from irisedge.core.files import lock_folder, write_atomically
-from irisedge.core.geometry import Frame, Side
+from irisedge.core.geometry import Side
 from irisedge.core.names import check_name
-from irisedge.sources.manifest import Label, Table, parse_rows, read_table
+from irisedge.sources.images import Image
+from irisedge.sources.manifest import Label, normalize_subject, parse_rows, read_manifest_table
+from irisedge.sources.table import Table
 
 MANIFEST = "manifest.csv"
 EMPTY = Table("path,subject,sex,eye\n", ",", ["path", "subject", "sex", "eye"], [])
@@ -29,19 +31,23 @@ def check_volunteer(folder: Path, subject: str, sex: Label) -> None:
     _extended(folder, [{"path": "-", "subject": subject, "sex": sex}])
 
 
-def add_volunteer(folder: Path, subject: str, sex: Label, eye: Side | None, frames: Sequence[Frame]) -> int:
-    """Returns how many of the frames were new."""
+def add_volunteer(folder: Path, subject: str, sex: Label, eye: Side | None, images: Sequence[Image]) -> int:
+    """Returns how many of the images were new. `eye` is for those whose files did not say which they show."""
     home = Path("images", subject)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with lock_folder(folder):
         listed = {row.path for row in parse_rows(folder / MANIFEST, _table(folder))}
-        named = {home / f"{hashlib.sha256(frame.tobytes()).hexdigest()[:16]}.png": frame for frame in frames}
-        new = {path: frame for path, frame in named.items() if folder / path not in listed}
-        table = _extended(
-            folder, [{"path": str(path), "subject": subject, "sex": sex, "eye": eye or ""} for path in new]
-        )
+        named = {
+            home / f"{hashlib.sha256(image.frame.tobytes()).hexdigest()[:16]}.png": image for image in images
+        }
+        new = {path: image for path, image in named.items() if folder / path not in listed}
+        rows = [
+            {"path": str(path), "subject": subject, "sex": sex, "eye": image.side or eye or ""}
+            for path, image in new.items()
+        ]
+        table = _extended(folder, rows)
         (folder / home).mkdir(parents=True, exist_ok=True)
-        for path, frame in new.items():
+        for path, (frame, _) in new.items():
             write_atomically(folder / path, cv2.imencode(".png", frame)[1].tobytes(), PRIVATE)
         _write(folder, table)
     return len(new)
@@ -50,8 +56,10 @@ def add_volunteer(folder: Path, subject: str, sex: Label, eye: Side | None, fram
 def remove_volunteer(folder: Path, subject: str) -> int:
     """Deletes their images, then their rows, so that an interrupted removal can be run again."""
     with lock_folder(folder):
-        table = read_table(folder / MANIFEST)
-        theirs = [row for row in parse_rows(folder / MANIFEST, table) if row.subject == subject]
+        table = read_manifest_table(folder / MANIFEST)
+        theirs = [
+            row for row in parse_rows(folder / MANIFEST, table) if row.subject == normalize_subject(subject)
+        ]
         homes = [home for home in folder.glob("images/*/") if home.name == subject]
         if not theirs and not homes:
             raise IrisEdgeError(f"{folder / MANIFEST}: has no subject {subject!r}")
@@ -67,7 +75,7 @@ def remove_volunteer(folder: Path, subject: str) -> int:
 
 
 def _table(folder: Path) -> Table:
-    return read_table(folder / MANIFEST) if (folder / MANIFEST).exists() else EMPTY
+    return read_manifest_table(folder / MANIFEST) if (folder / MANIFEST).exists() else EMPTY
 
 
 def _extended(folder: Path, rows: Sequence[dict[str, str]]) -> Table:
@@ -87,4 +95,5 @@ def _write(folder: Path, table: Table) -> None:
     csv.writer(text, delimiter=table.delimiter, lineterminator=ending).writerows(
         row for _, row in table.records
     )
-    write_atomically(folder / MANIFEST, text.getvalue().encode(), PRIVATE)
+    encoding = "utf-8" if text.getvalue().isascii() else "utf-8-sig"  # Excel needs the mark to read accents
+    write_atomically(folder / MANIFEST, text.getvalue().encode(encoding), PRIVATE)

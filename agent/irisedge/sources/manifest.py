@@ -1,27 +1,34 @@
-"""The CSV that lists labelled images, as spreadsheets and people really save it."""
+"""The table that lists labelled images."""
 
-import csv
-import io
-import itertools
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from irisedge.core.errors import IrisEdgeError
-from irisedge.core.files import read_limited
 from irisedge.core.geometry import Circle, Side
-from irisedge.core.limits import MANIFEST_BYTES
 from irisedge.sources.pairing import SIDES
+from irisedge.sources.table import Table, read_table
 
 Label = Literal["female", "male"]
 
 REQUIRED = ("path", "subject", "sex")
 KNOWN = {*REQUIRED, "eye", *(f"{circle}_{part}" for circle in ("iris", "pupil") for part in "xyr")}
-DELIMITERS = ",;\t|"
-TITLE_ROWS = 20
+# A bare `id` is left out. It often numbers the rows, and would then put one person on both sides of a split.
+ALIASES = {
+    "path": [
+        *("file", "filename", "filepath", "file_name", "file_path", "img", "img_path", "photo", "picture"),
+        *("image", "imagepath", "image_file", "image_filename", "image_name", "image_path"),
+    ],
+    "subject": [
+        *("subject_id", "subjectid", "person", "person_id", "personid", "identity"),
+        *("participant", "participant_id", "volunteer", "volunteer_id", "user", "user_id"),
+    ],
+    "sex": ["gender"],
+}
 SEXES: dict[str, Label] = {
     **dict.fromkeys(("female", "f", "woman"), "female"),
     **dict.fromkeys(("male", "m", "man"), "male"),
@@ -31,6 +38,8 @@ NO_VALUE = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
 
 @dataclass(frozen=True)
 class Row:
+    """One image. `extra` holds the columns that have no meaning here, by name."""
+
     path: Path
     subject: str
     sex: Label
@@ -41,16 +50,9 @@ class Row:
     line: int = 0
 
 
-class Table(NamedTuple):
-    heading: str  # the header row and whatever is above it, as written
-    delimiter: str
-    columns: list[str]
-    records: list[tuple[int, list[str]]]  # each with its line number
-
-
 def read_manifest(path: Path, sexes: Mapping[str, str] | None = None) -> list[Row]:
     """`sexes` gives the meaning of labels such as 0 and 1, which have none of their own."""
-    rows = parse_rows(path, read_table(path), sexes)
+    rows = parse_rows(path, read_manifest_table(path), sexes)
     if not rows:
         raise IrisEdgeError(f"{path}: lists no images")
     return rows
@@ -63,41 +65,23 @@ def parse_sex_labels(text: str) -> dict[str, str]:
     return {label: SEXES[sex] for label, sex in pairs}
 
 
-def read_table(path: Path) -> Table:
-    try:
-        text = read_limited(path, MANIFEST_BYTES).decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise IrisEdgeError(f'{path}: not UTF-8 text; save it as "CSV UTF-8"') from None
-    for delimiter in DELIMITERS:
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-        try:
-            for _, cells in zip(range(TITLE_ROWS), reader, strict=False):
-                columns = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
-                if set(REQUIRED) <= set(columns):
-                    heading = "".join(itertools.islice(io.StringIO(text, newline=""), reader.line_num))
-                    records = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-                    return Table(
-                        heading, delimiter, columns, [record for record in records if any(record[1])]
-                    )
-        except csv.Error as error:
-            raise IrisEdgeError(f"{path}, line {reader.line_num}: {error}") from None
-    raise IrisEdgeError(f"{path}: no header row with the columns {', '.join(REQUIRED)}")
+def read_manifest_table(path: Path) -> Table:
+    return read_table(path, REQUIRED, ALIASES)
+
+
+def normalize_subject(text: str) -> str:
+    """One spelling for ids that look the same, or that a spreadsheet made `7.0` of."""
+    visible = "".join(letter for letter in text if unicodedata.category(letter) != "Cf")
+    return re.sub(r"^(\d+)[.,]0{1,2}$", r"\1", " ".join(unicodedata.normalize("NFC", visible).split()))
 
 
 def parse_rows(path: Path, table: Table, sexes: Mapping[str, str] | None = None) -> list[Row]:
-    if repeated := [name for name in table.columns if name and table.columns.count(name) > 1]:
-        raise IrisEdgeError(f"{path}: two columns are named {repeated[0]}")
     labels = SEXES | {label.lower(): SEXES[sex] for label, sex in (sexes or {}).items()}
     rows = []
     first_rows: dict[str, Row] = {}
-    for line, cells in table.records:
+    for line, cells in table.rows():
         try:
-            if any(cells[len(table.columns) :]):
-                raise ValueError(
-                    f"more cells than the header's {len(table.columns)}; quote any that holds a comma"
-                )
-            padded = cells + [""] * len(table.columns)
-            row = _parse_row(dict(zip(table.columns, padded, strict=False)), path.parent, labels, line)
+            row = _parse_row(cells, path.parent, labels, line)
             _check_subject(row, first_rows.setdefault(row.subject.casefold().lstrip("0"), row))
         except ValueError as error:
             raise IrisEdgeError(f"{path}, line {line}: {error}") from None
@@ -132,12 +116,12 @@ def _parse_row(cells: dict[str, str], folder: Path, labels: Mapping[str, Label],
         raise ValueError(f"path {cells['path']} cannot be opened here; make it relative to the manifest")
     return Row(
         path=folder / cells["path"].replace("\\", "/"),
-        subject=cells["subject"],
+        subject=normalize_subject(cells["subject"]),
         sex=labels[cells["sex"].lower()],
         eye=SIDES.get(eye),
         iris=_parse_circle(cells, "iris"),
         pupil=_parse_circle(cells, "pupil"),
-        extra={name: value for name, value in cells.items() if name and name not in KNOWN},
+        extra={name: value for name, value in cells.items() if name not in KNOWN},
         line=line,
     )
 

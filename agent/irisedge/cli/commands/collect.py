@@ -17,7 +17,7 @@ def collect(
         str | None, typer.Option(metavar="ID", help="A code, not the volunteer's name.")
     ] = None,
     sex: Annotated[str | None, typer.Option(help="female or male, as the volunteer states it.")] = None,
-    eye: Annotated[str | None, typer.Option(help="left or right, if known.")] = None,
+    eye: Annotated[str | None, typer.Option(help="left or right, unless the files say.")] = None,
     frames: Annotated[int, typer.Option(min=1, max=100, help="How many frames to keep, at most.")] = 6,
     timeout_s: Annotated[float, typer.Option(min=0, help="Give up waiting after this long.")] = 30,
     remove: Annotated[str | None, typer.Option(metavar="ID", help="Delete this volunteer instead.")] = None,
