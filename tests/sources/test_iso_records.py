@@ -18,12 +18,12 @@ frames = arrays(np.uint8, st.tuples(st.integers(1, 12), st.integers(1, 12)))
 SQUARE = np.arange(64, dtype=np.uint8).reshape(8, 8)
 
 
-def representation(frame, eye=1, encoding=2, depth=8, quality_blocks=0):
+def representation(frame, eye=1, encoding=2, depth=8, quality_blocks=0, properties=0):
     deep = (frame.astype(np.uint16) << (depth - 8)).astype(">u2" if depth > 8 else "u1")
     data = deep.tobytes() if encoding == 2 else png(frame)
     height, width = frame.shape
     body = bytes(14) + bytes([quality_blocks]) + bytes(5 * quality_blocks)
-    body += struct.pack(">HBBBBHHB", 1, eye, 1, encoding, 0, width, height, depth) + bytes(18)
+    body += struct.pack(">HBBBBHHB", 1, eye, 1, encoding, properties, width, height, depth) + bytes(18)
     body += struct.pack(">I", len(data)) + data
     return struct.pack(">I", len(body) + 4) + body
 
@@ -58,6 +58,16 @@ def test_a_damaged_record_gives_frames_or_a_clear_error(changes):
         for frame, _ in parse_record(bytes(damaged)):
             assert frame.dtype == np.uint8
             assert 0 < frame.size <= SQUARE.size
+
+
+@pytest.mark.parametrize("encoding", [2, 14])
+@pytest.mark.parametrize(
+    ("properties", "stored"),
+    [(0b0101, SQUARE), (0b0110, SQUARE[:, ::-1]), (0b1001, SQUARE[::-1]), (0b1000_1010, SQUARE[::-1, ::-1])],
+)
+def test_a_flipped_image_is_flipped_back(encoding, properties, stored):
+    [(frame, _)] = parse_record(record(representation(stored, encoding=encoding, properties=properties)))
+    assert np.array_equal(frame, SQUARE)
 
 
 def test_an_oversize_record_is_refused():

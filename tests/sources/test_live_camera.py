@@ -1,23 +1,26 @@
-"""A real MJPEG stream on loopback, read through FFmpeg. No V4L2 device can be had in a test."""
+"""A real HTTP camera on loopback, read through FFmpeg."""
 
 import contextlib
+import math
 import time
 
 import numpy as np
 import pytest
 
+from irisedge import IrisEdgeError
 from irisedge.cli.live_view import read_only_source
 from irisedge.settings import SourceSettings
-from irisedge.sources.devices import CameraMissingError, V4L2Device
+from irisedge.sources import ffmpeg
 from irisedge.sources.live import LiveCamera
+from support.certificates import self_signed
 from support.films import StreamCamera, eye
 from support.processes import wait_for
 
 
 @contextlib.contextmanager
-def streaming(**settings):
+def streaming(camera=None, **settings):
     with (
-        StreamCamera(eye()) as camera,
+        camera or StreamCamera(eye()) as camera,
         read_only_source(SourceSettings(source=camera.url, **settings)) as source,
     ):
         wait_for(lambda: source.next(0.1))
@@ -35,7 +38,7 @@ def test_a_slow_consumer_gets_the_newest_frame():
         camera.frame = np.full_like(eye(), 250)
         changed = source.frames_read
         wait_for(lambda: source.frames_read > changed + 20)
-        assert source.next(1).frame.min() > 240
+        assert wait_for(lambda: source.next(1)).frame.min() > 240
 
 
 @pytest.mark.parametrize(
@@ -93,22 +96,66 @@ def test_rotation_comes_before_mirroring():
     assert np.abs(frame.astype(int) - eye().T).mean() < 5
 
 
-def test_a_renumbered_camera_is_followed_and_its_old_number_is_not(tmp_path):
-    by_id = tmp_path / "by-id"
-    by_id.mkdir()
-    for name in ("video0", "video2"):
-        (tmp_path / name).touch()
-    (by_id / "usb-iris").symlink_to("../video0")
-    device = V4L2Device(tmp_path / "video0", SourceSettings(), (by_id,))
-    assert device.node() == tmp_path / "video0"
-
-    (by_id / "usb-iris").unlink()  # and some other camera is now video0
-    with pytest.raises(CameraMissingError):
-        device.node()
-    (by_id / "usb-iris").symlink_to("../video2")
-    assert device.node() == tmp_path / "video2"
+def frames_from(source, count):
+    return [wait_for(lambda: source.next(0.1), pause=0) for _ in range(count)]
 
 
-def test_an_absent_device_is_missing_and_not_an_error():
-    with read_only_source(SourceSettings(source="/dev/v4l/by-id/absent")) as source:
+@pytest.mark.parametrize("snapshots", [False, True])
+def test_a_bad_frame_is_skipped(snapshots, caplog):
+    camera = StreamCamera(eye(), snapshots=snapshots)
+    with streaming(camera, stall_s=30) as (_, source):
+        camera.bad_every = 3
+        frames = frames_from(source, 10)
+        assert source.state == "ok"
+    assert all(np.abs(frame.astype(int) - eye()).mean() < 5 for frame, _ in frames)
+    assert [time for _, time in frames] == sorted({time for _, time in frames})
+    assert snapshots or camera.connections == 1
+    assert not caplog.records
+
+
+def test_a_camera_that_sends_only_bad_frames_is_failing():
+    with streaming(stall_s=0.5) as (camera, source):
+        camera.bad_every = 1
+        wait_for(lambda: (source.next(0.05), "no frame can be read" in (source.fault or ""))[1])
+
+
+def test_a_snapshot_url_that_goes_away_shows_and_heals():
+    with streaming(StreamCamera(eye(), snapshots=True), stall_s=0.5) as (camera, source):
+        camera.mode = "unplugged"
         reaches(source, "missing")
+        camera.mode = "live"
+        reaches(source, "ok")
+
+
+def test_frames_that_are_not_wanted_are_counted_but_not_decoded(monkeypatch):
+    with streaming(stall_s=30) as (_, source):
+        source.wanted_from, counted = math.inf, source.frames_read
+        wait_for(lambda: source.frames_read > counted + 2)
+        source.next(0)
+        monkeypatch.setattr(ffmpeg, "decode_image", lambda _: pytest.fail("decoded"))
+        wait_for(lambda: source.frames_read > counted + 12)
+        assert (source.next(0), source.state) == (None, "ok")
+        monkeypatch.undo()
+        source.wanted_from = now = time.monotonic()
+        assert frames_from(source, 1)[0].time >= now
+
+
+@pytest.mark.parametrize("trust", ["camera_ca", "system", "none"])
+def test_an_https_camera_is_read_only_if_it_is_trusted(tmp_path, monkeypatch, trust):
+    tls = self_signed(tmp_path)
+    if trust == "system":
+        monkeypatch.setenv("SSL_CERT_FILE", str(tls[0]))
+    settings = {"camera_ca": tls[0]} if trust == "camera_ca" else {}
+    with (
+        StreamCamera(eye(), tls=tls) as camera,
+        read_only_source(SourceSettings(source=camera.url, **settings)) as source,
+    ):
+        reaches(source, "missing" if trust == "none" else "ok")
+        assert trust != "none" or "camera_ca" in source.fault
+
+
+def test_a_wrong_camera_ca_is_named(tmp_path):
+    (tmp_path / "ca.pem").write_text("no certificate")
+    settings = SourceSettings(source="https://127.0.0.1:1/", camera_ca=tmp_path / "ca.pem")
+    with pytest.raises(IrisEdgeError, match=r"camera_ca: .*not a PEM file"), read_only_source(settings):
+        pass

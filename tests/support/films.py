@@ -1,6 +1,8 @@
 """Drawn footage: still captures, video files, and a camera on loopback."""
 
 import functools
+import itertools
+import ssl
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -54,12 +56,17 @@ def write_video(path, frames, fps=FPS):
 
 
 class StreamCamera:
-    """An MJPEG camera. Set `frame` to what it sees, and `mode` to live, frozen, stalled or unplugged."""
+    """An MJPEG camera. Set `frame` to what it sees, and `mode` to live, frozen, stalled or unplugged.
 
-    def __init__(self, frame=None):
+    One picture in `bad_every` does not decode. With `snapshots` it gives one picture a request.
+    `tls` is a (certificate, key) pair of files.
+    """
+
+    def __init__(self, frame=None, snapshots=False, tls=None):
         self.frame = empty() if frame is None else frame
-        self.mode = "live"
+        self.mode, self.bad_every = "live", 0
         self.connections = self.viewers = 0
+        self._numbers = itertools.count(1)
         camera = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -70,8 +77,8 @@ class StreamCamera:
                     return
                 camera.viewers += 1
                 try:
-                    camera.stream(self)
-                except ConnectionError:
+                    (camera.snapshot if snapshots else camera.stream)(self)
+                except OSError:
                     pass
                 finally:
                     camera.viewers -= 1
@@ -81,7 +88,11 @@ class StreamCamera:
 
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.port = self.server.server_port
-        self.url = f"http://127.0.0.1:{self.port}/video"
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}/video"
+        if tls:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*tls)
+            self.server.socket = context.wrap_socket(self.server.socket, server_side=True)
 
     def __enter__(self):
         threading.Thread(target=self.server.serve_forever, args=(0.05,), daemon=True).start()
@@ -92,16 +103,30 @@ class StreamCamera:
         self.server.shutdown()
         self.server.server_close()
 
+    def picture(self):
+        number, frame = next(self._numbers), self.frame
+        noise = np.random.default_rng(number).integers(
+            0, 1 if self.mode == "frozen" else 4, frame.shape, np.uint8
+        )
+        jpeg = cv2.imencode(".jpg", cv2.add(frame, noise))[1].tobytes()
+        return jpeg[700:] if self.bad_every and number % self.bad_every == 0 else jpeg
+
+    def snapshot(self, request):
+        jpeg = self.picture()
+        request.send_response(200)
+        request.send_header("Content-Type", "image/jpeg")
+        request.send_header("Content-Length", str(len(jpeg)))
+        request.end_headers()
+        request.wfile.write(jpeg)
+
     def stream(self, request):
         request.send_response(200)
         request.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
         request.end_headers()
-        rng = np.random.default_rng(self.connections)
         while self.mode != "unplugged":
             time.sleep(1 / FPS)
             if self.mode == "stalled":
                 continue
-            noise = rng.integers(0, 1 if self.mode == "frozen" else 4, self.frame.shape, np.uint8)
-            jpeg = cv2.imencode(".jpg", cv2.add(self.frame, noise))[1].tobytes()
+            jpeg = self.picture()
             head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
             request.wfile.write(head + jpeg + b"\r\n")

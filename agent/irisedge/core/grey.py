@@ -44,13 +44,14 @@ def to_grey(image: NDArray[Any], depth: int | None = None) -> Frame:
 
 
 def depth_of(plane: NDArray[Any]) -> int:
-    """The smallest usual depth that holds the picture. Files and Y16 streams do not state theirs.
-
-    Hot pixels, frame counters and rows of metadata are thinner than `SPOT`, so they do not count.
-    """
-    spots = cv2.erode(plane, SPOT, borderType=cv2.BORDER_CONSTANT, borderValue=0)
-    used = int(spots.max()).bit_length()
+    """The smallest usual depth that holds the picture. Files and Y16 streams do not state theirs."""
+    used = int(brightest_spot(plane)).bit_length()
     return next(bits for bits in SENSOR_DEPTHS if bits >= used)
+
+
+def brightest_spot(plane: NDArray[Any]) -> float:
+    """Hot pixels, frame counters and rows of metadata are thinner than `SPOT`, so they do not count."""
+    return float(cv2.erode(plane, SPOT, borderType=cv2.BORDER_CONSTANT, borderValue=0).max())
 
 
 class GreyConverter:

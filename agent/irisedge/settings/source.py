@@ -2,6 +2,7 @@
 
 import re
 from enum import IntEnum
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -13,7 +14,9 @@ from pydantic import (
 
 from irisedge.settings.section import Section, Text
 
-PixelFormat = Literal["auto", "GREY", "YUYV", "MJPEG", "Y10", "Y16"]
+PixelFormat = Literal[
+    "auto", "GREY", "YUYV", "MJPEG", "Y10", "Y16", "Y12", "Y14", "Y10P", "UYVY", "NV12", "YU12"
+]
 
 
 class Rotation(IntEnum):
@@ -33,19 +36,29 @@ class SourceSettings(Section):
     source: Text | None = Field(
         None,
         repr=False,
-        description="A V4L2 device, an RTSP or HTTP stream, a video, an image, a folder, or `simulator`.",
+        description="A V4L2 device, a stream or snapshot URL, a video, an image, a folder, or `simulator`.",
     )
     width: int | None = Field(None, ge=16, le=10_000, description="Frame width to ask a V4L2 camera for.")
     height: int | None = Field(None, ge=16, le=10_000, description="Frame height to ask a V4L2 camera for.")
     pixel_format: Annotated[PixelFormat, BeforeValidator(_pixel_format)] = Field(
         "auto",
-        description="GREY, YUYV, MJPEG, Y10 or Y16; `auto` takes the first of these that the camera has.",
+        description="GREY, YUYV, MJPEG, Y10, Y16, Y12, Y14, Y10P, UYVY, NV12 or YU12; "
+        "`auto` takes the first of these that the camera has.",
+    )
+    exposure: int | None = Field(
+        None, ge=0, lt=2**31, description="A V4L2 camera's fixed exposure, in its own units (USB: 0.1 ms)."
+    )
+    gain: int | None = Field(
+        None, ge=0, lt=2**31, description="A V4L2 camera's fixed gain, in its own units."
     )
     bit_depth: int | None = Field(
         None, ge=8, le=16, description="Bits in use of 16-bit pixels. Unset, the pictures show it."
     )
     rotate: Rotation = Field(Rotation.NONE, description="Degrees clockwise: 0, 90, 180 or 270.")
     mirror: bool = Field(False, description="Flip left and right, after rotating.")
+    camera_ca: Path | None = Field(
+        None, description="PEM file that vouches for an https or rtsps camera, in place of the system's CAs."
+    )
     stall_s: float = Field(
         5, gt=0, le=600, description="Seconds without a new picture before a camera is reopened."
     )

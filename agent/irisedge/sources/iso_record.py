@@ -17,9 +17,10 @@ MAX_IMAGES = 16
 RECORD_HEADER = struct.Struct(">8xIH2x")  # length, image count
 IMAGE_START = struct.Struct(">I14xB")  # length, quality block count
 QUALITY_BLOCK_BYTES = 5
-IMAGE_HEADER = struct.Struct(">2xBxBxHHB18xI")  # eye, format, width, height, depth, data length
+IMAGE_HEADER = struct.Struct(">2xBxBBHHB18xI")  # eye, format, properties, width, height, depth, data length
 
 SIDES: dict[int, Side] = {1: "right", 2: "left"}
+FLIPPED = 2  # in the two lowest bits of the properties: left to right; in the next two: top to bottom
 RAW, JPEG_2000, PNG = 2, 10, 14
 
 
@@ -41,17 +42,19 @@ def parse_record(data: bytes) -> Iterator[tuple[Frame, Side | None]]:
     for _ in range(count):
         _, quality_blocks = IMAGE_START.unpack(_take(data, offset, IMAGE_START.size))
         offset += IMAGE_START.size + quality_blocks * QUALITY_BLOCK_BYTES
-        eye, encoding, width, height, depth, length = IMAGE_HEADER.unpack(
+        eye, encoding, properties, width, height, depth, length = IMAGE_HEADER.unpack(
             _take(data, offset, IMAGE_HEADER.size)
         )
         pixels = _take(data, offset + IMAGE_HEADER.size, length)
         offset += IMAGE_HEADER.size + length
         if encoding == RAW:
-            yield _raw_frame(pixels, width, height, depth), SIDES.get(eye)
+            frame = _raw_frame(pixels, width, height, depth)
         elif encoding in (JPEG_2000, PNG):
-            yield decode(pixels), SIDES.get(eye)
+            frame = decode(pixels)
         else:
             raise IrisEdgeError(f"the record's image format {encoding} is not raw, JPEG 2000 or PNG")
+        across, down = (-1 if properties >> shift & 3 == FLIPPED else 1 for shift in (0, 2))
+        yield np.ascontiguousarray(frame[::down, ::across]), SIDES.get(eye)
 
 
 def _take(data: bytes, offset: int, length: int) -> bytes:

@@ -1,13 +1,16 @@
 """A live camera. A thread reads it as fast as it delivers and keeps only the newest frame.
 
-Whatever goes wrong, the cure is to open it again, after a pause that keeps a dead camera cheap.
+A bad or stale frame is skipped. For any lasting fault the camera is opened again, after a pause that keeps a
+dead camera cheap.
 """
 
 import contextlib
 import logging
+import math
 import threading
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,15 +20,30 @@ from irisedge.core.geometry import Frame
 from irisedge.core.logs import ThrottledWarning
 from irisedge.core.terms import CameraState
 from irisedge.settings import SourceSettings
-from irisedge.sources.devices import CameraMissingError
 from irisedge.sources.source import Source, TimedFrame
 
 log = logging.getLogger(__name__)
 
-Opener = Callable[[SourceSettings], Generator[Frame, None, None]]
 FIRST_PAUSE_S, MAX_PAUSE_S = 0.1, 2.0
 REOPEN_S = 7  # the pause, the connection and the wait for a keyframe
+MAX_OPENING_S = 25  # a stream's keyframes can be far apart
+STALE_S = 1.0  # a frame this old may show someone who has left
 FROZEN_FRAME_S = 0.02
+
+
+class CameraMissingError(IrisEdgeError):
+    pass
+
+
+class RawFrame(NamedTuple):
+    """A frame as it arrives. It is decoded only if it is wanted, and before the next one is read."""
+
+    time: float  # of its capture, by time.monotonic
+    decode: Callable[[], Frame]  # raises IrisEdgeError for a bad frame
+    has_noise: bool = True  # false for a codec that sends a still scene as the same picture
+
+
+Opener = Callable[[SourceSettings], Generator[RawFrame, None, None]]
 
 
 class LiveCamera(Source):
@@ -39,7 +57,8 @@ class LiveCamera(Source):
         self._resting = threading.Event()
         self._resting.set()
         self._reader: threading.Thread | None = None
-        self._last_arrival = 0.0
+        self._stalls_at = self._last_time = 0.0
+        self._requested_at = -math.inf
         self._warn = ThrottledWarning(log)
 
     def next(self, wait_s: float) -> TimedFrame | None:
@@ -49,15 +68,20 @@ class LiveCamera(Source):
                 self._start()
             self._changed.wait_for(lambda: self._newest, wait_s)
             timed, self._newest = self._newest, None
-            is_overdue = time.monotonic() - self._last_arrival > self.settings.stall_s
-            if is_overdue and self.state in ("ok", "opening", "closed"):
+            now = time.monotonic()
+            if now > self._stalls_at and self.state in ("ok", "opening", "closed"):
                 self.state = "stalled"
-        return timed and TimedFrame(self.orient(timed.frame), timed.time)
+        if timed is None or timed.time < max(now - STALE_S, self._requested_at):
+            return None
+        return TimedFrame(self.orient(timed.frame), timed.time)
 
     def rest(self) -> None:
         with self._changed:
             self._resting.set()
             self._newest, self.state = None, "closed"
+
+    def expect(self, requests: Mapping[str, float]) -> None:
+        self._requested_at = min(requests.values(), default=math.inf)
 
     def reconfigure(self, settings: SourceSettings) -> None:
         super().reconfigure(settings)
@@ -71,7 +95,7 @@ class LiveCamera(Source):
 
     def _start(self) -> None:
         self._resting.clear()
-        self.state, self._last_arrival = "opening", time.monotonic()
+        self.state, self._stalls_at = "opening", time.monotonic() + max(self.settings.stall_s, MAX_OPENING_S)
         self._reader = threading.Thread(target=self._read, name="camera", daemon=True)
         self._reader.start()
 
@@ -95,13 +119,27 @@ class LiveCamera(Source):
     def _read_until_fault(self, stillness: "_Stillness") -> None:
         stall_s = self.settings.stall_s
         opened_at = arrived = time.monotonic()
+        bad_since = math.inf
         with contextlib.closing(self._opener(self.settings)) as frames:
-            for frame in frames:
+            for raw in frames:
                 arrived = time.monotonic()
                 if self._resting.is_set():
                     return
-                if stillness.seconds(frame, arrived) < stall_s:
-                    self._serve(TimedFrame(frame, arrived))
+                if arrived - raw.time > STALE_S:
+                    continue
+                if raw.time < self.wanted_from and self.state == "ok":
+                    self._serve(None, raw.time)
+                    continue
+                try:
+                    frame = raw.decode()
+                except IrisEdgeError as error:
+                    bad_since = min(bad_since, arrived)
+                    if arrived - bad_since > stall_s:
+                        raise IrisEdgeError(f"no frame can be read: {error}") from None
+                    continue
+                bad_since = math.inf
+                if not raw.has_noise or stillness.seconds(frame, arrived) < stall_s:
+                    self._serve(frame, raw.time)
                     continue
                 self._report("frozen", "the picture does not change")
                 if arrived - opened_at > stall_s:
@@ -110,14 +148,19 @@ class LiveCamera(Source):
         if time.monotonic() - arrived > stall_s / 2:
             self._report("stalled", "no frame arrives")
         else:
-            self._report("failing", "a frame could not be read")
+            self._report("failing", "the stream broke off")
 
-    def _serve(self, timed: TimedFrame) -> None:
+    def _serve(self, frame: Frame | None, captured: float) -> None:
+        """`frame` is None if it was not wanted."""
         with self._changed:
-            if not self._resting.is_set():
-                self._newest, self._last_arrival = timed, timed.time
-                self.state, self.fault = "ok", None
-                self.frames_read += 1
+            if self._resting.is_set():
+                return
+            self.state, self.fault = "ok", None
+            self._stalls_at = time.monotonic() + self.settings.stall_s
+            self.frames_read += 1
+            if frame is not None:
+                self._last_time = max(captured, self._last_time + 1e-6)
+                self._newest = TimedFrame(frame, self._last_time)
                 self._changed.notify()
 
     def _report(self, state: CameraState, fault: str) -> None:
