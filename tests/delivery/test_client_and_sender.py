@@ -104,7 +104,7 @@ def test_a_huge_message_never_reaches_a_kiosk(broker, subscriber):
 def test_reconnects_are_jittered_and_capped():
     policy = ReconnectPolicy()
     for _ in range(5000):
-        policy.record_disconnect(None, 0, None)
+        policy.record_disconnect(None, None)
     delays = [policy.delay_s() for _ in range(200)]
     assert max(delays) <= 10
     assert max(delays) - min(delays) > 5

@@ -10,41 +10,71 @@ import socket
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
-from paho.mqtt.client import topic_matches_sub
+from paho.mqtt.matcher import MQTTMatcher
 
 from irisedge.core.logs import ThrottledWarning
-from irisedge.delivery.connection import Connection, Message, Offline, Outgoing, Refused
+from irisedge.delivery.connection import Connection
 from irisedge.delivery.credentials import load_credentials
+from irisedge.delivery.operations import (
+    BrokerLimits,
+    Message,
+    Offline,
+    Operation,
+    Publish,
+    Refused,
+    Subscribe,
+    Unconfirmed,
+    Unsubscribe,
+)
 from irisedge.delivery.reconnect import ReconnectPolicy
+from irisedge.delivery.transport import PahoClient
 from irisedge.settings import BrokerSettings
 
-__all__ = ["Message", "MqttClient", "Offline", "Refused"]
+__all__ = ["BrokerLimits", "Message", "MqttClient", "Offline", "Refused", "Unconfirmed"]
 
 log = logging.getLogger(__name__)
 
 Handler = Callable[[Message], None]
-MAX_STALL_S = 120  # a name lookup that times out blocks the thread for a while
+MAX_STALL_S = 2  # the network thread wakes every second
+MAX_CONNECT_S = 120  # a name lookup that times out blocks the thread for a while
+RESUBSCRIBE_S = 60
 CLOSE_WAIT_S = 0.3
 
 
-class MqttClient:
-    """Connects in the background from `__enter__` to `__exit__`. All messages are QoS 1."""
+class _Subscription(NamedTuple):
+    topic_filter: str
+    handler: Handler
+    qos: int
+    answered: threading.Event
 
-    def __init__(self, settings: BrokerSettings, client_id: str, will: Message | None = None) -> None:
+
+class MqttClient:
+    """Connects in the background from `__enter__` to `__exit__`. All messages are QoS 1.
+
+    With `persistent`, the broker keeps messages while this client is away, and delivers each again until
+    it is passed to `acknowledge`. Subscribe before entering, so that those messages find their handler.
+    """
+
+    def __init__(
+        self, settings: BrokerSettings, client_id: str, will: Message | None = None, persistent: bool = False
+    ) -> None:
         self.address = settings.address
         self.fault: str | None = None  # why the last connection failed or ended
-        self._connect = partial(
-            Connection, settings, load_credentials(settings), client_id, will, self._receive
-        )
-        self._handlers: dict[str, tuple[Handler, threading.Event]] = {}
+        self.limits = BrokerLimits()  # as announced on the latest connection
+        self._new_client = partial(PahoClient, settings, load_credentials(settings), client_id, persistent)
+        self._will, self._persistent, self._is_v5 = will, persistent, settings.mqtt_version == "5"
+        self._subscriptions: dict[str, _Subscription] = {}
+        self._matcher = MQTTMatcher()  # type: ignore[no-untyped-call]
+        self._denied: dict[str, str] = {}
+        self._resubscribe_at = 0.0
         self._retained: dict[str, bytes] = {}
         self._on_connect: list[Callable[[], None]] = []
-        self._jobs: deque[Outgoing | Callable[[Connection], None]] = deque()
+        self._jobs: deque[Operation | list[int]] = deque()  # a list holds serials to acknowledge
         self._lock = threading.RLock()
         self._connected = threading.Event()
         self._closing = threading.Event()
@@ -52,7 +82,7 @@ class MqttClient:
         self._woken, self._waker = socket.socketpair()
         self._woken.setblocking(False)
         self._waker.setblocking(False)
-        self._heartbeat = time.monotonic()
+        self._stalled_at = time.monotonic() + MAX_CONNECT_S
         self._warn = ThrottledWarning(log)
         self._thread = threading.Thread(target=self._run, name="network", daemon=True)
 
@@ -72,7 +102,17 @@ class MqttClient:
 
     @property
     def alive(self) -> bool:
-        return self._thread.is_alive() and time.monotonic() - self._heartbeat < MAX_STALL_S
+        """False if the network thread has died or is stalled."""
+        return self._thread.is_alive() and time.monotonic() < self._stalled_at
+
+    @property
+    def denied_subscriptions(self) -> dict[str, str]:
+        """The cause, by filter. Each is tried again every minute.
+
+        Mosquitto's `acl_file` denies none: it grants the subscription, and then delivers nothing.
+        """
+        with self._lock:
+            return dict(self._denied)
 
     def wait_connected(self, timeout: float) -> None:
         if not self._connected.wait(timeout):
@@ -82,40 +122,73 @@ class MqttClient:
         """Called on the network thread, after subscriptions and retained state have been sent."""
         self._on_connect.append(callback)
 
-    def subscribe(self, topic_filter: str, handler: Handler) -> threading.Event:
-        """`handler` runs on the network thread. The event is set when the broker has confirmed."""
-        confirmed = threading.Event()
+    def subscribe(self, topic_filter: str, handler: Handler, qos: int = 1) -> threading.Event:
+        """`handler` runs on the network thread. The event is set when the broker has granted or denied it."""
+        subscription = _Subscription(topic_filter, handler, qos, threading.Event())
         with self._lock:
-            self._handlers[topic_filter] = (handler, confirmed)
-            self._submit(lambda connection: connection.subscribe(topic_filter, confirmed.set))
-        return confirmed
+            self._subscriptions[topic_filter] = self._matcher[topic_filter] = subscription
+            self._request(subscription)
+        return subscription.answered
 
     def unsubscribe(self, topic_filter: str) -> None:
         with self._lock:
-            if self._handlers.pop(topic_filter, None):
-                self._submit(lambda connection: connection.unsubscribe(topic_filter))
+            if self._subscriptions.pop(topic_filter, None):
+                del self._matcher[topic_filter]  # type: ignore[no-untyped-call]
+                self._denied.pop(topic_filter, None)
+                self._submit(Unsubscribe(topic_filter))
 
-    def publish(self, topic: str, payload: bytes, retain: bool = False) -> Future[None]:
-        """Done when the broker has acknowledged. Fails with `Offline` or `Refused`."""
-        outcome: Future[None] = Future()
-        outcome.set_running_or_notify_cancel()
-        outcome.add_done_callback(self._report_refusal)
-        if not self._submit(Outgoing(Message(topic, payload, retain), outcome)):
-            outcome.set_exception(Offline(f"{self.address}: {self.fault or 'not connected'}"))
-        return outcome
+    def acknowledge(self, messages: Iterable[Message]) -> None:
+        """Tells the broker that these messages of a persistent session are stored."""
+        if serials := [message.serial for message in messages if message.serial is not None]:
+            self._submit(serials)
+
+    def publish(
+        self, topic: str, payload: bytes, retain: bool = False, confirm: bool = False
+    ) -> Future[None]:
+        """Done when the broker has acknowledged. Fails with `Offline` or `Refused`.
+
+        MQTT 3.1.1 also acknowledges what it denies. There, `confirm` subscribes to the topic and waits for
+        the message itself, and fails with `Unconfirmed` without it.
+        """
+        publish = Publish(topic, payload, retain, needs_echo=confirm and not self._is_v5)
+        publish.outcome.set_running_or_notify_cancel()
+        publish.outcome.add_done_callback(self._report_refusal)
+        with self._lock:
+            if publish.needs_echo and topic not in self._subscriptions:
+                self.subscribe(topic, lambda _: None, qos=0)
+            is_submitted = self._submit(publish)
+        if not is_submitted:
+            publish.outcome.set_exception(Offline(f"{self.address}: {self.fault or 'not connected'}"))
+        return publish.outcome
 
     def publish_retained(self, topic: str, payload: bytes) -> Future[None]:
-        """Retained, and sent again at each connect, since a restarted broker may have forgotten it."""
+        """Retained where the broker allows it, and sent again at each connect, in case it was forgotten."""
         with self._lock:
             self._retained[topic] = payload
-            return self.publish(topic, payload, retain=True)
+            return self.publish(topic, payload, retain=self.limits.retain_available)
 
-    def _submit(self, job: Outgoing | Callable[[Connection], None]) -> bool:
+    def _request(self, subscription: _Subscription) -> None:
+        subscribe = Subscribe(subscription.topic_filter, subscription.qos)
+        subscribe.outcome.add_done_callback(partial(self._record_answer, subscription))
+        self._submit(subscribe)
+
+    def _record_answer(self, subscription: _Subscription, outcome: Future[None]) -> None:
+        if isinstance(error := outcome.exception(), Offline):
+            return
+        with self._lock:
+            self._denied.pop(subscription.topic_filter, None)
+            if error and subscription.topic_filter in self._subscriptions:
+                self._denied[subscription.topic_filter] = str(error)
+                self._warn(str(error))
+        subscription.answered.set()
+
+    def _submit(self, job: Operation | list[int]) -> bool:
         with self._lock:
             if not self.connected:
                 return False
+            if not self._jobs:
+                self._wake()
             self._jobs.append(job)
-        self._wake()
         return True
 
     def _wake(self) -> None:
@@ -127,64 +200,88 @@ class MqttClient:
         with self._woken, self._waker:
             while not self._closing.is_set():
                 self._serve_one_connection(policy)
-                self._closing.wait(policy.delay_s())
+                delay_s = policy.delay_s()
+                self._expect_progress_in(delay_s + MAX_STALL_S)
+                self._closing.wait(delay_s)
+
+    def _expect_progress_in(self, seconds: float) -> None:
+        self._stalled_at = time.monotonic() + seconds
 
     def _serve_one_connection(self, policy: ReconnectPolicy) -> None:
-        connection = self._connect()
-        connection.size_limit = policy.size_limit
+        client = self._new_client()
+        if will := self._will:
+            client.will_set(will.topic, will.payload, 1, will.retained and self.limits.retain_available)
+        connection = Connection(client, policy, self._receive, self._persistent)
         accepted_at = None
         try:
-            self._heartbeat = time.monotonic()
+            self._expect_progress_in(MAX_CONNECT_S)
             connection.open()
             while not self._closing.is_set():
+                self._expect_progress_in(MAX_STALL_S)
                 connection.poll(self._woken)
-                self._heartbeat = time.monotonic()
-                if connection.accepted and accepted_at is None:
-                    accepted_at = self._heartbeat
-                    self._restore()
+                if connection.accepted and connection.limits and accepted_at is None:
+                    accepted_at = time.monotonic()
+                    self._restore(connection.limits)
+                self._retry_denied_subscriptions()
                 self._run_jobs(connection)
         except Exception as error:  # whatever the broker sent, reconnect
             lasted_s = None if accepted_at is None else time.monotonic() - accepted_at
-            cause = policy.record_disconnect(
-                lasted_s, connection.acknowledged, connection.largest_in_flight()
-            )
+            cause = policy.record_disconnect(lasted_s, connection.oldest_unanswered)
             self.fault = f"{error}; {cause}" if cause else str(error) or type(error).__name__
             self._warn(f"broker {self.address}: {self.fault}")
         with self._lock:
             self._connected.clear()
+            self.limits = connection.limits or self.limits
         self._run_jobs(connection)
         connection.close(graceful=self._closing.is_set() and self._clean_exit)
 
     def _run_jobs(self, connection: Connection) -> None:
-        with contextlib.suppress(BlockingIOError):
-            self._woken.recv(4096)
-        while self._jobs:
-            job = self._jobs.popleft()
-            if isinstance(job, Outgoing):
-                connection.publish(job)
+        with self._lock:
+            if not self._jobs:
+                return
+            jobs, self._jobs = self._jobs, deque()
+            with contextlib.suppress(BlockingIOError):
+                self._woken.recv(4096)
+        for job in jobs:
+            if isinstance(job, Operation):
+                connection.submit(job)
             else:
-                job(connection)
+                connection.acknowledge(job)
 
-    def _restore(self) -> None:
+    def _restore(self, limits: BrokerLimits) -> None:
         log.info("connected to %s", self.address)
         with self._lock:
+            self.limits, self._resubscribe_at = limits, time.monotonic() + RESUBSCRIBE_S
             self._connected.set()
-            for topic_filter, (_, confirmed) in self._handlers.items():
-                self._submit(partial(Connection.subscribe, topic_filter=topic_filter, confirm=confirmed.set))
+            for subscription in self._subscriptions.values():
+                self._request(subscription)
             for topic, payload in self._retained.items():
-                self.publish(topic, payload, retain=True)
+                self.publish(topic, payload, retain=limits.retain_available)
+            if self._retained and not limits.retain_available:
+                self._warn("the broker has retained messages turned off; status and updates need them")
         for callback in self._on_connect:
             callback()
 
+    def _retry_denied_subscriptions(self) -> None:
+        if self._denied and time.monotonic() >= self._resubscribe_at:
+            with self._lock:
+                self._resubscribe_at = time.monotonic() + RESUBSCRIBE_S
+                for topic_filter in self._denied:
+                    self._request(self._subscriptions[topic_filter])
+
     def _receive(self, message: Message) -> None:
         with self._lock:
-            handlers = list(self._handlers.items())
-        for topic_filter, (handler, _) in handlers:
+            subscriptions = list(self._matcher.iter_match(message.topic))  # type: ignore[no-untyped-call]
+        is_handled = False
+        for subscription in subscriptions:
             try:
-                if topic_matches_sub(topic_filter, message.topic):
-                    handler(message)
+                subscription.handler(message)
+                is_handled = True
             except Exception as error:
-                self._warn(f"ignored a message on {topic_filter}: {type(error).__name__}")
+                self._warn(f"ignored a message on {subscription.topic_filter}: {type(error).__name__}")
+        if not is_handled and message.serial is not None:  # or it would hold back every later acknowledgement
+            with self._lock:
+                self._jobs.append([message.serial])
 
     def _report_refusal(self, outcome: Future[None]) -> None:
         if isinstance(error := outcome.exception(), Refused):

@@ -3,28 +3,33 @@
 paho's client is never reused. It would resend, from memory, what its caller has been told failed.
 """
 
+import itertools
 import select
 import socket
-import ssl
-from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Future
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+import time
+from collections import OrderedDict, deque
+from collections.abc import Callable, Iterable
+from typing import Any
 
-import paho.mqtt.client as paho
-from paho.mqtt.enums import CallbackAPIVersion
-from paho.mqtt.packettypes import PacketTypes
-from paho.mqtt.properties import Properties
+from paho.mqtt.client import MQTTMessage
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from irisedge.core.errors import IrisEdgeError
-from irisedge.core.limits import PACKET_BYTES
-from irisedge.delivery.credentials import Credentials
-from irisedge.settings import BrokerSettings
+from irisedge.delivery.operations import (
+    BrokerLimits,
+    Message,
+    Offline,
+    Operation,
+    Publish,
+    Refused,
+    Subscribe,
+    Unconfirmed,
+)
+from irisedge.delivery.reconnect import ReconnectPolicy
+from irisedge.delivery.transport import PahoClient
 
-WINDOW = 20  # unacknowledged messages; Mosquitto's own limit
-PACKET_OVERHEAD = 10  # the most that a publish adds to its topic and payload
+WINDOW = 20  # unanswered operations; Mosquitto's own limit
+READ_BATCH = 200  # messages that are read before anything is sent again
+ECHO_TIMEOUT_S = 3
 HINTS = {
     "Not authorized": "check the user name and the password",
     "Bad user name or password": "check the user name and the password",
@@ -32,128 +37,70 @@ HINTS = {
     "Session taken over": "another client has the same client id; give each kiosk its own device_id",
 }
 
-
-class Offline(IrisEdgeError):  # noqa: N818
-    """The message may or may not have reached the broker."""
-
-
-class Refused(IrisEdgeError):  # noqa: N818
-    """The broker will not take this message."""
-
-
-class Message(NamedTuple):
-    """An MQTT message, sent or received."""
-
-    topic: str
-    payload: bytes
-    retained: bool = False
-    expires_in_s: int | None = None
-
-
-@dataclass(frozen=True)
-class Outgoing:
-    """A message to publish, and the future that its acknowledgement completes."""
-
-    message: Message
-    outcome: Future[None]
-
-    @property
-    def size(self) -> int:
-        return len(self.message.topic.encode()) + len(self.message.payload) + PACKET_OVERHEAD
+_serials = itertools.count()  # never reused, so an acknowledgement cannot reach a later connection's message
 
 
 class Connection:
-    """A paho client for the lifetime of one socket, with a bounded window of messages in flight."""
+    """Sends operations in order, a bounded number at a time, and completes each one's outcome."""
 
     def __init__(
         self,
-        settings: BrokerSettings,
-        credentials: Credentials,
-        client_id: str,
-        will: Message | None,
+        client: PahoClient,
+        policy: ReconnectPolicy,
         receive: Callable[[Message], None],
+        manual_ack: bool,
     ) -> None:
         self.accepted = False
-        self.acknowledged = 0
-        self.size_limit: int | None = None
-        self._settings = settings
-        self._is_v5 = settings.mqtt_version == "5"
-        self._window = WINDOW
-        self._waiting: deque[Outgoing] = deque()
-        self._in_flight: dict[int, Outgoing] = {}
-        self._subscribing: dict[int, Callable[[], None]] = {}
+        self.limits: BrokerLimits | None = None  # once the broker has said
+        self._client, self._policy, self._receive, self._manual_ack = client, policy, receive, manual_ack
+        self._waiting: deque[Operation] = deque()
+        self._in_flight: dict[int, Operation] = {}
+        self._answered = self._received = 0
+        self._unechoed: dict[tuple[str, bytes], list[Publish]] = {}
+        self._echo_deadlines: deque[tuple[float, Publish]] = deque()
+        self._unacknowledged: OrderedDict[int, int] = OrderedDict()  # packet ids, by serial
+        self._handled: set[int] = set()
         self._ended: str | None = None
-
-        protocol = paho.MQTTv5 if self._is_v5 else paho.MQTTv311
-        client = paho.Client(
-            CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False
-        )
-        if credentials.username:
-            client.username_pw_set(credentials.username, credentials.password)  # type: ignore[arg-type]
-        if credentials.tls:
-            client.tls_set_context(credentials.tls)
-        if will:
-            client.will_set(will.topic, will.payload, qos=1, retain=will.retained)
         client.on_connect = self._on_connect
         client.on_disconnect = self._on_disconnect
-        client.on_publish = self._on_publish
-        client.on_subscribe = lambda _client, _data, mid, *_: self._subscribing.pop(mid, lambda: None)()
-        client.on_message = lambda _client, _data, got: receive(
-            Message(
-                got.topic,
-                bytes(got.payload),
-                got.retain,
-                getattr(got.properties, "MessageExpiryInterval", None),
-            )
-        )
-        self._client = client
+        client.on_message = self._on_message
+        client.on_publish = lambda _client, _data, mid, reason, _: self._on_answer(mid, reason)
+        client.on_subscribe = lambda _client, _data, mid, reasons, _: self._on_answer(mid, reasons[0])
+        client.on_unsubscribe = lambda _client, _data, mid, *_: self._on_answer(mid, None)
+
+    @property
+    def oldest_unanswered(self) -> Operation | None:
+        return next(iter(self._in_flight.values()), None)
 
     def open(self) -> None:
-        address = self._settings.address
-        properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-        properties.MaximumPacketSize = PACKET_BYTES  # paho would hold a packet of 256 MB whole
-        self._client.connect(
-            address.host,
-            address.port,
-            self._settings.keepalive_s,
-            properties=properties if self._is_v5 else None,
-        )
-        if isinstance(channel := self._client.socket(), socket.socket):
-            channel.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._client.open()
+
+    def submit(self, operation: Operation) -> None:
+        self._waiting.append(operation)
+
+    def acknowledge(self, serials: Iterable[int]) -> None:
+        """MQTT wants acknowledgements in the order of arrival, so one may wait for an earlier one."""
+        self._handled.update(serial for serial in serials if serial in self._unacknowledged)
+        while (oldest := next(iter(self._unacknowledged), -1)) in self._handled:
+            self._handled.remove(oldest)
+            self._client.ack(self._unacknowledged.pop(oldest), 1)
 
     def poll(self, wake: socket.socket) -> None:
         """Wait up to a second for traffic or for `wake`. Raises `Offline` once the connection has ended."""
-        while self._waiting and len(self._in_flight) < self._window:
+        while self._waiting and self._may_send(self._waiting[0]):
             self._send(self._waiting.popleft())
-        channel = self._client.socket()
-        if isinstance(channel, socket.socket):
-            decrypted = isinstance(channel, ssl.SSLSocket) and channel.pending()
+        if channel := self._client.socket():
+            is_decrypted = hasattr(channel, "pending") and channel.pending()
             events = select.poll()
             events.register(wake, select.POLLIN)
             events.register(channel, select.POLLIN | (select.POLLOUT if self._client.want_write() else 0))
-            events.poll(0 if decrypted else 1000)
-            self._client.loop_read()
+            if events.poll(0 if is_decrypted else 1000) or is_decrypted:
+                self._read()
             self._client.loop_write()
             self._client.loop_misc()
         if self._ended or self._client.socket() is None:
             raise Offline(self._ended or "the connection was lost")
-
-    def publish(self, outgoing: Outgoing) -> None:
-        self._waiting.append(outgoing)
-
-    def subscribe(self, topic_filter: str, confirm: Callable[[], None]) -> None:
-        if self._is_v5:
-            # Otherwise a retained message that is published while we listen would not show as retained.
-            _, mid = self._client.subscribe(topic_filter, options=SubscribeOptions(1, retainAsPublished=True))
-        else:
-            _, mid = self._client.subscribe(topic_filter, 1)
-        self._subscribing[mid or 0] = confirm
-
-    def unsubscribe(self, topic_filter: str) -> None:
-        self._client.unsubscribe(topic_filter)
-
-    def largest_in_flight(self) -> int | None:
-        return max((outgoing.size for outgoing in self._in_flight.values()), default=None)
+        self._expire_echoes()
 
     def close(self, graceful: bool) -> None:
         """Unless `graceful`, no DISCONNECT is sent, so the broker publishes the will."""
@@ -161,26 +108,95 @@ class Connection:
             self._client.disconnect()
         if channel := self._client.socket():
             channel.close()
-        for outgoing in [*self._in_flight.values(), *self._waiting]:
-            outgoing.outcome.set_exception(Offline("the connection to the broker was lost"))
+        awaiting_echo = (publish for _, publish in self._echo_deadlines)
+        for operation in [*awaiting_echo, *self._in_flight.values(), *self._waiting]:
+            if not operation.outcome.done():
+                operation.outcome.set_exception(Offline("the connection to the broker was lost"))
 
-    def _send(self, outgoing: Outgoing) -> None:
-        topic, payload, retain, _ = outgoing.message
-        if self.size_limit and outgoing.size > self.size_limit:
-            cause = (
-                f"oversize message of {outgoing.size} bytes; the broker's limit is {self.size_limit} or less"
-            )
-            outgoing.outcome.set_exception(Refused(f"{topic}: {cause}"))
+    def _read(self) -> None:
+        for _ in range(READ_BATCH):
+            before = self._received
+            self._client.loop_read()
+            if self._received == before:
+                return
+
+    def _may_send(self, operation: Operation) -> bool:
+        if not self.limits:
+            return False
+        # After a hang-up, one at a time shows which operation causes it.
+        is_cautious = self._policy.has_suspect and self._answered < WINDOW
+        if len(self._in_flight) >= (1 if is_cautious else min(WINDOW, self.limits.receive_maximum)):
+            return False
+        needs_echo = isinstance(operation, Publish) and operation.needs_echo
+        return not (needs_echo and Subscribe(operation.topic, qos=0) in self._in_flight.values())
+
+    def _send(self, operation: Operation) -> None:
+        if cause := (self.limits and self.limits.objection(operation)) or self._policy.objection(operation):
+            operation.outcome.set_exception(Refused(f"{operation.topic}: {cause}"))
+            return
+        mid: int | None
+        if isinstance(operation, Publish):
+            mid = self._client.publish(operation.topic, operation.payload, 1, operation.retain).mid
+            if operation.needs_echo:
+                self._unechoed.setdefault((operation.topic, operation.payload), []).append(operation)
+        elif not isinstance(operation, Subscribe):
+            _, mid = self._client.unsubscribe(operation.topic)
+        elif self._client.is_v5:
+            # Otherwise a retained message that is published while we listen would not show as retained.
+            options = SubscribeOptions(operation.qos, retainAsPublished=True)
+            _, mid = self._client.subscribe(operation.topic, options=options)
         else:
-            self._in_flight[self._client.publish(topic, payload, qos=1, retain=retain).mid] = outgoing
+            _, mid = self._client.subscribe(operation.topic, operation.qos)
+        if mid is None:  # the socket has just closed
+            operation.outcome.set_exception(Offline("the connection to the broker was lost"))
+        else:
+            self._in_flight[mid] = operation
+
+    def _on_answer(self, mid: int, reason: Any) -> None:
+        operation = self._in_flight.pop(mid)
+        self._answered += 1
+        if reason is not None and reason.is_failure:  # "no matching subscribers" is not zero, and no failure
+            verb = "publish" if isinstance(operation, Publish) else "subscription"
+            detail = f": {reason}" if self._client.is_v5 else ""
+            operation.outcome.set_exception(Refused(f"{operation.topic}: {verb} denied{detail}"))
+        elif isinstance(operation, Publish) and operation.needs_echo:
+            if not operation.outcome.done():
+                self._echo_deadlines.append((time.monotonic() + ECHO_TIMEOUT_S, operation))
+        else:
+            operation.outcome.set_result(None)
+
+    def _on_message(self, _client: Any, _data: Any, got: MQTTMessage) -> None:
+        self._received += 1
+        topic, payload, serial = got.topic, bytes(got.payload), None
+        if self._unechoed:
+            for publish in self._unechoed.pop((topic, payload), ()):
+                if not publish.outcome.done():
+                    publish.outcome.set_result(None)
+        if self._manual_ack and got.qos:
+            serial = next(_serials)
+            self._unacknowledged[serial] = got.mid
+        expires_in_s = getattr(got.properties, "MessageExpiryInterval", None)
+        self._receive(Message(topic, payload, got.retain, expires_in_s, serial))
+
+    def _expire_echoes(self) -> None:
+        deadlines, now = self._echo_deadlines, time.monotonic()
+        while deadlines and (deadlines[0][0] <= now or deadlines[0][1].outcome.done()):
+            _, publish = deadlines.popleft()
+            if not publish.outcome.done():
+                self._unechoed.pop((publish.topic, publish.payload), None)
+                cause = (
+                    "acknowledged but never delivered, which is all that MQTT 3.1.1 shows of a denial; "
+                    'let this user both write and read the topic, or set mqtt_version = "5"'
+                )
+                publish.outcome.set_exception(Unconfirmed(f"{publish.topic}: {cause}"))
 
     def _on_connect(self, _client: Any, _data: Any, _flags: Any, reason: Any, properties: Any) -> None:
-        if reason.is_failure:
-            self._ended = f"the broker refused the connection: {_explain(reason)}"
+        if not reason.is_failure:
+            self.accepted, self.limits = True, BrokerLimits.announced_in(properties)
             return
-        self.accepted = True
-        self.size_limit = getattr(properties, "MaximumPacketSize", self.size_limit)
-        self._window = min(WINDOW, getattr(properties, "ReceiveMaximum", WINDOW))
+        self._ended = f"the broker refused the connection: {_explain(reason)}"
+        if str(reason) == "Retain not supported":  # of the will
+            self.limits = BrokerLimits(retain_available=False)
 
     def _on_disconnect(self, _client: Any, _data: Any, flags: Any, reason: Any, _properties: Any) -> None:
         if flags.is_disconnect_packet_from_server:
@@ -191,14 +207,6 @@ class Connection:
             self._ended = (
                 "the broker hung up before accepting; check the port, TLS and the client certificate"
             )
-
-    def _on_publish(self, _client: Any, _data: Any, mid: int, reason: Any, _properties: Any) -> None:
-        outgoing = self._in_flight.pop(mid)
-        self.acknowledged += 1
-        if reason.is_failure:  # "no matching subscribers" is not zero, and not a failure
-            outgoing.outcome.set_exception(Refused(f"{outgoing.message.topic}: publish denied: {reason}"))
-        else:
-            outgoing.outcome.set_result(None)
 
 
 def _explain(reason: object) -> str:

@@ -41,6 +41,8 @@ def _tls_context(settings: BrokerSettings) -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=settings.tls_ca)
     except ssl.SSLError:
         raise IrisEdgeError(f"{settings.tls_ca}: holds no certificate in PEM form") from None
+    if settings.tls_alpn:
+        context.set_alpn_protocols([settings.tls_alpn])
     if settings.tls_cert:
         try:
             # An empty password keeps OpenSSL from prompting for one.

@@ -21,7 +21,8 @@ class BrokerSettings(Section):
     """The broker's address, and this client's credentials there."""
 
     broker: str = Field(
-        repr=False, description="The MQTT broker: mqtts://HOST[:PORT], or mqtt:// without TLS."
+        repr=False,
+        description="mqtts://HOST[:PORT] or wss://HOST[:PORT][/PATH]; mqtt:// or ws:// without TLS.",
     )
     username: Text | None = Field(None, description="User name at the broker.")
     password: SecretStr | None = Field(None, description="Its password. Not a flag, since `ps` shows flags.")
@@ -31,9 +32,14 @@ class BrokerSettings(Section):
     )
     tls_cert: Path | None = Field(None, description="This client's certificate.")
     tls_key: Path | None = Field(None, description="Its private key, unless the certificate's file holds it.")
-    allow_plaintext: bool = Field(False, description="Allow mqtt:// to a host other than loopback.")
+    tls_alpn: Text | None = Field(
+        None,
+        pattern=r"^[!-~]{1,255}$",
+        description="The ALPN protocol name, for a broker that shares port 443 with others.",
+    )
+    allow_plaintext: bool = Field(False, description="Allow mqtt:// or ws:// to a host other than loopback.")
     mqtt_version: Annotated[Literal["5", "3.1.1"], BeforeValidator(as_text)] = Field(
-        "5", description="5 or 3.1.1. Only 5 reports a denied publish."
+        "5", description="5 or 3.1.1. Under 3.1.1 a kiosk must be allowed to read what it writes."
     )
     prefix: Annotated[Text, AfterValidator(check_prefix)] = Field(
         "irisedge", description="What every topic starts with."
@@ -53,10 +59,11 @@ class BrokerSettings(Section):
     @model_validator(mode="after")
     def _is_secure(self) -> Self:
         address = self.address
+        secure = "wss://" if address.websocket_path else "mqtts://"
         if not (address.tls or address.is_loopback or self.allow_plaintext):
-            raise ValueError(f"broker: {address} is not encrypted; use mqtts://, or set allow_plaintext")
-        if not address.tls and (self.tls_ca or self.tls_cert):
-            raise ValueError(f"broker: tls_ca and tls_cert need mqtts://, not {address}")
+            raise ValueError(f"broker: {address} is not encrypted; use {secure}, or set allow_plaintext")
+        if not address.tls and (self.tls_ca or self.tls_cert or self.tls_alpn):
+            raise ValueError(f"broker: tls_ca, tls_cert and tls_alpn need {secure}, not {address}")
         if self.tls_key and not self.tls_cert:
             raise ValueError("tls_key needs tls_cert")
         if self.password and self.password_file:
