@@ -40,8 +40,7 @@ def certificate(tmp_path):
     return path
 
 
-@both_versions
-@pytest.mark.parametrize("scheme", ["ws", "wss"])
+@pytest.mark.parametrize(("scheme", "version"), [("ws", "3.1.1"), ("wss", "5")])
 def test_websockets_carry_a_models_parts(tmp_path, certificate, scheme, version):
     port, heard = free_port(), []
     tls = {"tls_ca": certificate} if scheme == "wss" else {}

@@ -125,7 +125,8 @@ class Outbox:
     def receipts(self, prefix: str) -> set[str]:
         with self._lock:
             self._save()  # opens the file, if a recovery has just replaced it
-            return {key for (key,) in self._rows("SELECT key FROM receipts WHERE instr(key, ?) = 1", prefix)}
+            query = "SELECT key FROM receipts WHERE key >= ? AND key < ?"
+            return {key for (key,) in self._rows(query, prefix, prefix + chr(0x10FFFF))}
 
     def forget_receipts(self, keys: Iterable[str]) -> None:
         with self._lock:
