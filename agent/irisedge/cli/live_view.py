@@ -25,8 +25,10 @@ HINTS: dict[Reason | None, str] = {
     Reason.IRIS_TOO_SMALL: "Move closer",
     Reason.IRIS_TOO_LARGE: "Move back",
     Reason.ABNORMAL_PUPIL: "The pupil is unusually wide or narrow: change the room's light",
-    Reason.OUT_OF_FRAME: "Move back, or towards the centre",
+    Reason.OUT_OF_FRAME: "Move the eye towards the centre of the picture",
     Reason.MASKED_IMAGE: "The camera masks the lids: set it to give whole images",
+    Reason.ROTATED: "The eye is on its side or upside down: turn the camera, or set `rotate`",
+    Reason.UNFAMILIAR: "Unlike the eyes that the model knows: clean the lens, or train on this camera",
 }
 
 
@@ -40,6 +42,7 @@ class JudgedFrame:
 
 
 def hint(reason: Reason | None) -> str:
+    """What to do about a refusal, or that there is none."""
     return HINTS.get(reason) or str(reason)
 
 
