@@ -65,11 +65,11 @@ def test_scenery_holds_no_visit_open_and_is_known_again_after_being_covered_and_
     assert [one.is_present for one in processor.tracker.scenery] == [False]
 
 
-def test_a_picture_that_is_never_scored_gives_no_answer_at_all():
+def test_a_picture_that_is_never_scored_gives_no_answer_even_when_a_visitor_hides_it():
     blurred = cv2.GaussianBlur(eye(9), (0, 0), 5)
     assert MODEL.predict(blurred).reason == "blurred"
-    processor, answers = play([scene(blurred)] * 5 * FPS)
-    assert answers + processor.end_visits() == []
+    processor, answers = play([scene(blurred)] * FPS + stay(0, 1, True) + [scene(blurred)] * 5 * FPS)
+    assert answers + processor.end_visits() == ["visitor"]
 
 
 def test_someone_who_stays_long_and_blinks_is_no_scenery():

@@ -27,8 +27,8 @@ class EyeTracker:
 
     @property
     def visits(self) -> set[Visit]:
-        """Those that have not ended."""
-        return {track.visit for track in self._tracks if self._is_recent(track) and not track.is_scenery}
+        """Those that have not ended, or whose eye may only be hidden."""
+        return {track.visit for track in self._tracks if not track.is_scenery}
 
     @property
     def scenery(self) -> list[Track]:
@@ -104,7 +104,9 @@ class EyeTracker:
             if self._is_recent(track) or track.is_scenery:
                 kept.append(track)
             elif track.is_static:
-                is_hidden = any(self._is_recent(newer) for newer in self._tracks[number + 1 :])
+                is_hidden = any(
+                    self._is_recent(one) and not one.is_scenery for one in self._tracks[number + 1 :]
+                )
                 hidden_s[track] = 0 if is_hidden else self._hidden_s.get(track, math.inf) + step_s
                 kept += [track] * (hidden_s[track] < self._leave_s)
         if len(kept) > MAX_TRACKS:
@@ -130,4 +132,5 @@ class EyeTracker:
         return not track.visit.has_ended(self._leave_s)
 
     def _is_missing(self, visit: Visit) -> bool:
-        return all(track.state == "lost" for track in self._tracks_of(visit))
+        is_lost = all(track.state == "lost" for track in self._tracks_of(visit))
+        return is_lost and not visit.has_ended(self._leave_s)
