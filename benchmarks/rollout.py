@@ -1,17 +1,22 @@
-"""Times `irisedge fleet push` through the shipped Mosquitto configuration, with TLS and ACLs, on loopback.
+"""Times `irisedge fleet` through the shipped Mosquitto configuration, with TLS and ACLs, on loopback.
 
     python benchmarks/rollout.py [KIOSKS]
 
 First a fleet of kiosks that run the real update code, many to a process. Those run the check of a model in
 their own process, since 500 children at once would measure this host. Then one real agent, with a small and
 a large model. Waves do not soak. Times include starting the command.
+
+Above 500 kiosks, the model is 0.1 MB, the kiosks of a process load and check it once between them, and none
+waits for the disk. Each still has its own connection, download, record and reports.
 """
 
 from real_parts import scratch  # isort: skip
 
 import contextlib
+import functools
 import logging
 import multiprocessing
+import os
 import re
 import resource
 import sys
@@ -22,7 +27,8 @@ from types import SimpleNamespace
 import onnx
 
 from irisedge.core.limits import MEGABYTE
-from irisedge.updates import candidate
+from irisedge.updates import candidate, trial_child
+from irisedge.updates.crash_marker import GuardedPredictor
 from irisedge.updates.messages import digest
 from irisedge_deploy.broker import accounts
 from irisedge_deploy.signer import generate_key
@@ -30,21 +36,32 @@ from support.fleet import LightKiosk, TrialInProcess
 from support.kiosk import Kiosk
 from support.models import model_with
 from support.processes import irisedge, json_lines, wait_for
+from support.rigged import rigged
 from support.secured import SecuredBroker
 
 KIOSKS_A_PROCESS = 125
+MAX_FULL_KIOSKS = 500
 
 
-def serve(folder, logins, orders):
+def share_the_work():
+    GuardedPredictor.from_bytes = functools.cache(GuardedPredictor.from_bytes)
+    GuardedPredictor.check_known_answers = functools.cache(GuardedPredictor.check_known_answers)
+    trial_child.check = functools.cache(trial_child.check)
+    os.fsync = lambda _: None
+
+
+def serve(folder, logins, orders, fleet_size):
     """Runs kiosks, and answers each model id with how many of them were ever given that model."""
     candidate.Trial = TrialInProcess
     logging.disable()
+    if fleet_size > MAX_FULL_KIOSKS:
+        share_the_work()
     kiosks = [
         LightKiosk(folder, SimpleNamespace(settings=login), name, trusted_key=folder / "key.pub")
         for name, login in logins.items()
     ]
     for kiosk in kiosks:
-        kiosk.start(idle_s=0.1)
+        kiosk.start(idle_s=max(0.1, fleet_size / 5000))
     for kiosk in kiosks:
         kiosk.wait_heard()
     orders.send("ready")
@@ -59,7 +76,9 @@ def many_kiosks(broker, names):
         for first in range(0, len(names), KIOSKS_A_PROCESS):
             ours, theirs = spawn.Pipe()
             logins = {name: broker.login(name) for name in names[first : first + KIOSKS_A_PROCESS]}
-            hosts.append((spawn.Process(target=serve, args=(broker.folder, logins, theirs)), ours))
+            hosts.append(
+                (spawn.Process(target=serve, args=(broker.folder, logins, theirs, len(names))), ours)
+            )
             hosts[-1][0].start()
             theirs.close()
             ours.recv()
@@ -79,12 +98,14 @@ def fleet(broker, *arguments):
     return done, time.monotonic() - start
 
 
+def signed(broker, *arguments):
+    return fleet(broker, *arguments, "--key", broker.folder / "key.key", "--soak=0")
+
+
 def push(broker, model, *target):
     path = broker.folder / "pushed.onnx"
     path.write_bytes(model)
-    return fleet(
-        broker, "push", path, "--key", broker.folder / "key.key", "--soak=0", "--timeout=60", *target
-    )
+    return signed(broker, "push", path, *target)
 
 
 def padded(size):
@@ -101,6 +122,8 @@ def show(label, broker, seconds, outcome=""):
 
 def measure_fleet(broker, names):
     good, bad = model_with(name="good"), model_with(name="bad", known_answers=[1000.0])
+    if len(names) > MAX_FULL_KIOSKS:
+        good, bad = rigged("good", size=MEGABYTE // 10), rigged("bad", known_answers=(1000.0,))
     with many_kiosks(broker, names) as given:
         show(f"{len(names)} kiosks connected", broker, None)
         done, seconds = push(broker, bad, "--group=default")
@@ -110,6 +133,9 @@ def measure_fleet(broker, names):
         assert done.returncode == 0, done.stderr
         waves = len(set(re.findall(r"^wave \d+", done.stderr, re.MULTILINE)))
         show(f"push, {len(good) / MEGABYTE:.2f} MB", broker, seconds, f"{waves} waves")
+        done, seconds = signed(broker, "set", "health_interval_s=60", "--group=default")
+        assert done.returncode == 0, done.stderr
+        show("set", broker, seconds, done.stdout.rpartition(": ")[2].strip())
         done, seconds = fleet(broker, "status", "--json", "--group=default")
         active = sum(row["model"] == digest(good) for row in json_lines(done.stdout))
         show("status", broker, seconds, f"{active} have the model active")
@@ -135,9 +161,10 @@ def main():
     with scratch() as folder:
         broker = SecuredBroker(folder)
         generate_key(broker.folder / "key")
-        for name in ("lobby", *names):
-            rules = accounts.rules("kiosk", name, "irisedge", None)
-            accounts.issue(broker.accounts, name, rules, broker.folder / f"{name}.password")
+        with accounts.editing(broker.accounts) as known:
+            for name in ("lobby", *names):
+                known.grant(name, accounts.rules("kiosk", name, "irisedge", None))
+                (broker.folder / f"{name}.password").write_text(known.new_password(name))
         print(f"{'':42}{'time':>8}{'broker peak':>14}")
         with broker:
             measure_fleet(broker, names)

@@ -4,10 +4,12 @@ import logging
 import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 
 from irisedge.delivery.client import MqttClient, Offline, Refused
+from irisedge.delivery.topics import ANY
 from irisedge.settings import BrokerSettings
 from irisedge.updates.topics import FleetTopics
 
@@ -26,8 +28,18 @@ def connect(settings: BrokerSettings) -> Iterator[MqttClient]:
 
 def publish(client: MqttClient, topic: str, payload: bytes, retain: bool = True) -> None:
     """Publish, and wait for the broker's acknowledgement."""
+    _wait(client, client.publish(topic, payload, retain))
+
+
+def publish_all(client: MqttClient, messages: Iterable[tuple[str, bytes]], retain: bool = True) -> None:
+    """Publish in order, without a round trip for each, and wait for them all."""
+    for outcome in [client.publish(topic, payload, retain) for topic, payload in messages]:
+        _wait(client, outcome)
+
+
+def _wait(client: MqttClient, outcome: Future[None]) -> None:
     try:
-        client.publish(topic, payload, retain).result(PUBLISH_TIMEOUT_S)
+        outcome.result(PUBLISH_TIMEOUT_S)
     except TimeoutError:
         raise Offline(f"{client.address}: no answer in {PUBLISH_TIMEOUT_S} s") from None
 
@@ -45,3 +57,17 @@ def catch_up(client: MqttClient, topics: FleetTopics) -> None:
     finally:
         client.unsubscribe(topic)
     raise Refused(f"{topic}: nothing came back; this account must read and write {topics.fleet('#')}")
+
+
+def wildcards_get_retained(client: MqttClient, topics: FleetTopics) -> bool:
+    """Whether the broker sends retained messages to a wildcard filter. AWS IoT Core does not."""
+    base, arrived = topics.sync(secrets.token_hex(8)), threading.Event()
+    publish(client, f"{base}/probe", b"{}")
+    catch_up(client, topics)
+    client.subscribe(f"{base}/{ANY}", lambda _: arrived.set())
+    try:
+        catch_up(client, topics)
+        return arrived.is_set()
+    finally:
+        client.unsubscribe(f"{base}/{ANY}")
+        publish(client, f"{base}/probe", b"")

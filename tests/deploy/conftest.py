@@ -5,7 +5,7 @@ import pytest
 
 from irisedge.cli.main import build_app
 from irisedge.core.errors import IrisEdgeError
-from support.fleet import LightKiosk, Sender, TrialInProcess
+from support.fleet import LightKiosk, Sender, TrialInProcess, shorten_startup_check
 from support.rigged import rigged
 
 
@@ -60,5 +60,6 @@ class Fleet:
 @pytest.fixture
 def fleet(tmp_path, broker, subscriber, command, monkeypatch):
     monkeypatch.setattr("irisedge.updates.candidate.Trial", TrialInProcess)
+    shorten_startup_check(monkeypatch)
     with contextlib.ExitStack() as running:
         yield Fleet(tmp_path, broker, Sender(tmp_path, subscriber), command, running)

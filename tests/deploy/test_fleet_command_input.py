@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from irisedge.core.limits import MODEL_BYTES
-from irisedge.updates.messages import Release, Wave
+from irisedge.updates.messages import Deployment, Release, Wave
 from irisedge_deploy.rollout import plans
 
 
@@ -53,7 +53,7 @@ def test_waves_only_grow_and_end_with_every_online_kiosk(count, percents):
 
 @given(st.lists(st.sampled_from([b"a", b"b", b"c", "finish", "undo"]), max_size=12))
 def test_no_series_of_commands_withdraws_the_model_that_it_sets(steps):
-    deployment = plans.empty_deployment("topic")
+    deployment = Deployment.empty("topic")
     for step in steps:
         if isinstance(step, bytes):
             deployment = plans.start_push(deployment, Release.of(step, 1))

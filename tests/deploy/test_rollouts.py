@@ -72,13 +72,12 @@ def test_halt_in_a_later_wave_takes_the_model_back_from_the_canary(fleet):
 
 
 def test_canary_that_fails_probation_during_the_soak_halts_the_push(fleet):
-    kiosks = fleet.add(2)
-    pushing = fleet.in_background(fleet.signed, "push", fleet.file(NEW), "--canary", "k0", "--soak", 60)
-    kiosks[0].wait(state="active", name="new")
-    for _ in range(ERRORS_TO_FAIL):
-        kiosks[0].updater.record_visit(failed=True)
+    kiosks, raises = fleet.add(2), rigged("raises", "raises_on_eyes")
+    pushing = fleet.in_background(fleet.signed, "push", fleet.file(raises), "--canary", "k0", "--soak", 60)
+    kiosks[0].wait(state="active", name="raises")
+    kiosks[0].visit(ERRORS_TO_FAIL)
     assert pushing.result().startswith("halted in wave 1")
-    assert offered(kiosks, NEW) == kiosks[:1]
+    assert offered(kiosks, raises) == kiosks[:1]
 
 
 def test_canary_that_vanishes_with_the_model_halts_the_push(fleet, subscriber):
@@ -112,8 +111,10 @@ def test_offline_kiosks_hold_nothing_up_and_catch_up(fleet, subscriber):
         kiosk.wait(name="new")
 
 
-def test_push_with_no_kiosk_online_fails_but_leaves_the_model_for_them(fleet):
-    assert "no kiosk that follows it is online" in fleet.push(NEW, "--timeout", 0)
+def test_push_with_no_kiosk_online_publishes_only_when_asked_to(fleet, broker):
+    assert "nothing was published" in fleet.push(NEW, "--timeout", 0)
+    assert not retained(broker)
+    assert fleet.push(NEW, "--timeout", 0, "--allow-offline") is None
     fleet.add()[0].wait(name="new")
 
 

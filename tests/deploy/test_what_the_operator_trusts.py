@@ -2,7 +2,8 @@
 
 import json
 
-from irisedge.updates.messages import MAX_SEQUENCE, ModelStatus, digest
+from irisedge.updates.messages import MAX_SEQUENCE, digest
+from irisedge.updates.status import ModelStatus
 from support.fleet import GROUP, TOPICS, Sender
 from support.rigged import rigged
 
@@ -67,14 +68,16 @@ def test_replayed_state_is_not_signed_afresh(fleet, subscriber):
     assert kiosk.serving == "new"
 
 
-def test_false_reports_neither_use_up_the_sequence_nor_pass_for_success(fleet, subscriber):
+def test_false_reports_neither_use_up_the_sequence_nor_pass_for_success(fleet, subscriber, capsys):
     [kiosk] = fleet.add()
     lie = ModelStatus(active=digest(NEW), state="active", group="default", group_sequence=MAX_SEQUENCE)
     for device, report in (("liar", lie.encode()), ("babbler", b'{"active": 1'), ("not a name", b"{}")):
         subscriber.publish(TOPICS.kiosk(device, "status"), {"state": "online"}, retain=True)
         subscriber.publish(TOPICS.kiosk(device, "model"), report, retain=True)
-    error = fleet.push(NEW, "--canary", "k0", "--max-failures", 50, "--timeout", 2)
-    assert "1 of 2 online kiosks did not follow" in error
+    assert fleet.push(NEW, "--canary", "k0", "--timeout", 2) is None
+    shown = capsys.readouterr()
+    assert "left out liar" in shown.err
+    assert ": 1 done" in shown.out
     kiosk.wait(name="new", group_sequence=3)
 
 

@@ -1,21 +1,37 @@
 """Kiosks that run the real update code, many to a process, and an operator who can send them anything."""
 
 import contextlib
+import functools
 import threading
 
 from irisedge.delivery.client import Message, MqttClient
 from irisedge.delivery.messages import Status
 from irisedge.settings import Settings
 from irisedge.updates import trial_child
-from irisedge.updates.messages import Deployment, ModelStatus, Release, split_chunks
+from irisedge.updates.messages import PART_BYTES, Deployment, Release, SettingsRelease, digest, split_chunks
+from irisedge.updates.remote_settings import RemoteSettings
 from irisedge.updates.signing import sign
+from irisedge.updates.status import ModelStatus
 from irisedge.updates.topics import FleetTopics
 from irisedge.updates.updater import Updater
+from irisedge.vision.located import locate_eyes
+from irisedge.visits.scorer import VisitScorer
 from irisedge_deploy.signer import Signer, generate_key
+from support.films import eye
 from support.processes import wait_for
 
 TOPICS = FleetTopics("irisedge")
 GROUP = TOPICS.group("default")
+
+
+@functools.cache
+def located_eye():
+    return locate_eyes(eye())
+
+
+def shorten_startup_check(monkeypatch):
+    for name, seconds in (("SETTLE_S", 0.05), ("MAX_STALL_S", 0), ("CAMERA_TIMEOUT_S", 0.3)):
+        monkeypatch.setattr(f"irisedge.updates.startup_check.{name}", seconds)
 
 
 class TrialInProcess:
@@ -34,13 +50,16 @@ class TrialInProcess:
 
 
 class LightKiosk:
-    """An agent with no camera. It is between visits unless `in_visit` is set."""
+    """An agent with no camera. It is between visits unless `in_visit` is set.
+
+    `camera` gives the state that a camera would be in with some settings.
+    """
 
     def __init__(self, folder, broker, device="lobby", **settings):
         self.device, self.in_visit = device, False
         self.settings = Settings(**{**broker.settings, "state_dir": folder / device, **settings})
         self.models = self.settings.state_dir / "models"
-        self.reports = []
+        self.reports, self.camera = [], lambda _settings: "ok"
         self._running = contextlib.ExitStack()
 
     def __enter__(self):
@@ -53,17 +72,15 @@ class LightKiosk:
             print(self.device, *self.reports[-3:], sep="\n")
 
     def start(self, idle_s=0.01):
-        will = Message(TOPICS.kiosk(self.device, "status"), Status(state="offline").encode(), retained=True)
-        self.client = MqttClient(self.settings, self.device, will)
-        self.client.publish_retained(will.topic, Status(state="online").encode())
-        self.updater = self._running.enter_context(Updater(self.settings, _Tapped(self), self.device))
+        self.remote = RemoteSettings(self.settings)
+        self._come_up()
         self.started_on = self.serving
-        self._running.enter_context(self.client)
-        stopping = threading.Event()
-        threading.Thread(target=self._idle, args=(stopping, idle_s), daemon=True).start()
-        self._running.callback(stopping.set)
+        self._stopping = threading.Event()
+        self._loop = threading.Thread(target=self._idle, args=(idle_s,), daemon=True)
+        self._loop.start()
 
     def stop(self):
+        self._end_loop()
         if self.client.connected:
             with contextlib.suppress(Exception):
                 self.client.publish_retained(
@@ -74,6 +91,7 @@ class LightKiosk:
 
     def vanish(self):
         """The broker sends the will."""
+        self._end_loop()
         self.client.__exit__(ConnectionError)
         self._running.close()
 
@@ -84,16 +102,36 @@ class LightKiosk:
 
     @property
     def serving(self):
-        return self.updater.predictor and self.updater.predictor.card.name
+        return self.updater.models[0].card.name if self.updater.models else None
+
+    def visit(self, count=1):
+        """Each model scores the same drawn eye. Returns the active model's last prediction."""
+        for _ in range(count):
+            scorers = [VisitScorer(model) for model in self.updater.models]
+            for scorer in scorers:
+                scorer.add(located_eye(), None)
+            self.updater.record_visit(results := [scorer.result() for scorer in scorers])
+        return results[0].prediction
+
+    def wait_for(self, condition):
+        """The latest report, once it meets `condition`."""
+        return wait_for(
+            lambda: self.reports and (report := self.reports[-1]) and condition(report) and report
+        )
+
+    def wait_settings(self, state="active", **values):
+        return self.wait_for(
+            lambda got: (got.settings.state, got.settings.values) == (state, values)
+        ).settings
+
+    def wait_shadow(self, name, state="active"):
+        return self.wait_for(
+            lambda got: got.shadow and (got.shadow.name, got.shadow.state) == (name, state)
+        ).shadow
 
     def wait(self, **fields):
         """The latest report, once it has these values."""
-
-        def matching():
-            report = self.reports and self.reports[-1]
-            return report and all(getattr(report, key) == value for key, value in fields.items()) and report
-
-        return wait_for(matching)
+        return self.wait_for(lambda got: all(getattr(got, key) == value for key, value in fields.items()))
 
     def wait_heard(self):
         """Until the broker has this kiosk's reports."""
@@ -104,10 +142,26 @@ class LightKiosk:
     def wait_ignored(self):
         return wait_for(lambda: self.reports and self.reports[-1] and self.reports[-1].ignored)[0]
 
-    def _idle(self, stopping, idle_s):
-        while not stopping.wait(idle_s):
+    def _come_up(self):
+        settings = self.remote.start()
+        will = Message(TOPICS.kiosk(self.device, "status"), Status(state="offline").encode(), retained=True)
+        self.client = MqttClient(settings, self.device, will)
+        self.client.publish_retained(will.topic, Status(state="online").encode())
+        self.updater = self._running.enter_context(Updater(self.remote, _Tapped(self), self.device))
+        self._running.enter_context(self.client)
+
+    def _idle(self, idle_s):
+        while not self._stopping.wait(idle_s):
+            self.remote.observe(self.camera(self.remote.settings))
             if not self.in_visit:
                 self.updater.between_visits()
+                if self.remote.restart_wanted:
+                    self._running.close()
+                    self._come_up()
+
+    def _end_loop(self):
+        self._stopping.set()
+        self._loop.join()
 
 
 class _Tapped:
@@ -137,10 +191,24 @@ class Sender:
         ).encode()
 
     def upload(self, model, numbers=None):
-        model_id = Release.of(model, 0).id
+        sent = []
         for number, chunk in enumerate(split_chunks(model)):
             if numbers is None or number in numbers:
-                self.retain(TOPICS.chunk(model_id, number), chunk)
+                topics = TOPICS.chunk_parts(digest(model), number, len(model))
+                for topic, part in zip(topics, split_chunks(chunk, PART_BYTES), strict=True):
+                    sent.append(self.client.client.publish(topic, part, qos=1, retain=True))
+        sent[-1].wait_for_publish(30)
+
+    def remove(self, model, number=0):
+        self.retain(TOPICS.chunk_parts(digest(model), number, len(model))[0], b"")
+
+    def set(self, topic=GROUP, **values):
+        settings = SettingsRelease(values=values, push=self.sequence + 1)
+        return self.send(None, topic, settings=settings)
+
+    def send_shadow(self, shadow, model=None, topic=GROUP):
+        self.upload(shadow)
+        return self.send(model, topic, shadow=Release.of(shadow, self.sequence + 1))
 
     def retain(self, topic, payload):
         self.client.publish(topic, payload, retain=True)

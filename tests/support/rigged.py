@@ -13,6 +13,7 @@ from irisedge.vision.crop import Crop
 
 CROP = Crop(scale=0.125)
 CARD = Predictor.load("starter").card.model_copy(update={"inputs": (CROP,), "limits": QualityLimits()})
+REFUSES_ALL = {"limits": QualityLimits(min_iris_radius=500)}
 PATTERN_SUM = int(pattern([CROP], 0)[CROP.name].sum())
 
 # `odd` is 0 on the known-answer pattern and 1 on any eye, and keeps onnxruntime from folding the fault away.
@@ -30,6 +31,8 @@ FAULTS = {
     None: "extra = Cast<to = 1>(odd)",
     "slow": LOOP.format(20_000),
     "endless": LOOP.format(10**15),
+    "hangs_on_eyes": LOOP.format(10**15).replace("Add(turns, odd)", "Mul(turns, odd)"),
+    "sees_men": "one = Cast<to = 1>(odd)  down = Constant<value = float {-4}>()  extra = Mul(one, down)",
     "raises_on_eyes": "table = Constant<value = float[1] {0}>()  extra = Gather(table, odd)",
     "greedy": """
         gigabyte = Constant<value = int64[1] {268435456}>()
@@ -42,7 +45,7 @@ FAULTS = {
 
 @functools.cache
 def rigged(name, fault=None, size=0, **card_fields):
-    """A model file of at least `size` bytes. It calls every eye female."""
+    """A model file of at least `size` bytes. With no fault, it calls every eye female."""
     rows, columns = CROP.shape
     model = parser.parse_model(f"""
         <ir_version: 10, opset_import: ["": 18]>

@@ -1,6 +1,6 @@
 import pytest
 
-from support.fleet import LightKiosk, Sender, TrialInProcess
+from support.fleet import LightKiosk, Sender, TrialInProcess, shorten_startup_check
 from support.rigged import rigged
 
 
@@ -27,3 +27,8 @@ def kiosk(tmp_path, broker, sender, old_model):
 @pytest.fixture
 def quick_trials(monkeypatch):
     monkeypatch.setattr("irisedge.updates.candidate.Trial", TrialInProcess)
+
+
+@pytest.fixture
+def quick_settings(monkeypatch):
+    shorten_startup_check(monkeypatch)

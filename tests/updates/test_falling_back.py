@@ -1,3 +1,4 @@
+import contextlib
 import errno
 import os
 import shutil
@@ -5,7 +6,7 @@ import shutil
 import pytest
 
 from irisedge.core.errors import SettingsError
-from irisedge.updates import probation
+from irisedge.updates import crash_marker, probation
 from irisedge.updates.messages import digest
 from support.fleet import GROUP, LightKiosk
 from support.rigged import rigged
@@ -20,33 +21,30 @@ def updated(kiosk, sender):
     """On probation with `new`, after `good` has passed its own."""
     sender.send(GOOD)
     kiosk.wait(name="good", probation=True)
-    for _ in range(probation.VISITS_TO_PASS):
-        kiosk.updater.record_visit(failed=False)
+    kiosk.visit(probation.ANSWERS_TO_PASS)
     kiosk.wait(name="good", probation=False)
     sender.send(NEW)
     kiosk.wait(state="active", name="new", probation=True)
     return kiosk
 
 
-def crash(kiosk):
+def crash(kiosk, in_model=True):
     """Leaves the folder as a kill would."""
-    as_it_was = shutil.copytree(kiosk.models, kiosk.models.with_name("as-it-was"))
+    with kiosk.updater.models[0].marker if in_model else contextlib.nullcontext():
+        as_it_was = shutil.copytree(kiosk.models, kiosk.models.with_name("as-it-was"))
     kiosk.stop()
     shutil.rmtree(kiosk.models)
     as_it_was.rename(kiosk.models)
     kiosk.start()
 
 
-def fail_visits(kiosk):
-    for _ in range(probation.ERRORS_TO_FAIL):
-        kiosk.updater.record_visit(failed=True)
-
-
-def test_errors_bring_back_the_last_good_model_for_good(updated):
-    fail_visits(updated)
-    assert updated.wait(state="rolled_back", name="good").fault.reason == "visit_errors"
-    updated.restart()
-    updated.wait(state="rolled_back", name="good")
+def test_errors_bring_back_the_last_good_model_for_good(kiosk, sender):
+    sender.send(rigged("raises", "raises_on_eyes"))
+    kiosk.wait(state="active", name="raises")
+    kiosk.visit(probation.ERRORS_TO_FAIL)
+    assert kiosk.wait(state="rolled_back", name="old").fault.reason == "visit_errors"
+    kiosk.restart()
+    kiosk.wait(state="rolled_back", name="old")
 
 
 def test_repeated_crashes_bring_back_the_last_good_model(updated):
@@ -57,16 +55,17 @@ def test_repeated_crashes_bring_back_the_last_good_model(updated):
     assert updated.wait(state="rolled_back").fault.reason == "agent_crashes"
 
 
-def test_clean_exits_are_not_crashes(updated):
+def test_clean_exits_and_crashes_outside_the_model_do_not_count(updated):
     for _ in range(probation.CRASHES_TO_FAIL + 1):
+        crash(updated, in_model=False)
         updated.restart()
     updated.wait(state="active", name="new", probation=True)
 
 
 def test_power_cuts_are_not_crashes(updated, monkeypatch, tmp_path):
-    monkeypatch.setattr(probation, "BOOT_ID", tmp_path / "boot_id")
+    monkeypatch.setattr(crash_marker, "BOOT_ID", tmp_path / "boot_id")
     for boot in range(probation.CRASHES_TO_FAIL + 1):
-        probation.BOOT_ID.write_text(f"boot-{boot}")
+        crash_marker.BOOT_ID.write_text(f"boot-{boot}")
         crash(updated)
     updated.wait(state="active", name="new")
 
@@ -74,7 +73,7 @@ def test_power_cuts_are_not_crashes(updated, monkeypatch, tmp_path):
 def test_corrupt_active_file_falls_back_and_is_fetched_again(updated, sender):
     updated.stop()
     (updated.models / f"{digest(NEW)}.onnx").write_bytes(NEW.replace(b"new", b"nev"))
-    sender.retain(f"irisedge/fleet/models/{digest(NEW)}/0", b"")
+    sender.remove(NEW)
     updated.start()
     assert updated.wait(state="downloading", name="good").fault.reason == "corrupt_file"
     sender.upload(NEW)
@@ -118,7 +117,7 @@ def test_falling_back_needs_no_room_on_the_disk(updated, fill_disk):
 
 def test_rollback_needs_no_room_on_the_disk_and_no_download(updated, sender, fill_disk):
     fill_disk()
-    sender.retain(f"irisedge/fleet/models/{digest(GOOD)}/0", b"")
+    sender.remove(GOOD)
     sender.retain(GROUP, sender.signed(GOOD))
     updated.wait(state="active", name="good", probation=False)
 

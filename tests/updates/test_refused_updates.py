@@ -24,7 +24,7 @@ def assert_ignored(kiosk, subscriber, reason, serving="old"):
 def assert_refused(kiosk, subscriber, reason):
     report = subscriber.wait("model", state="refused")[0]
     assert (report["fault"]["reason"], report["name"], kiosk.serving) == (reason, "old", "old")
-    assert kiosk.updater.predictor.predict(eye()).sex == "female"
+    assert kiosk.updater.models[0].predict(eye()).sex == "female"
     return report["fault"]["detail"]
 
 
@@ -86,7 +86,7 @@ def test_oversize_model_before_any_download(kiosk, sender, subscriber):
 @pytest.mark.usefixtures("quick_trials")
 def test_altered_chunk_until_the_right_one_comes(kiosk, sender, subscriber):
     sender.upload(NEW)
-    sender.retain(TOPICS.chunk(digest(NEW), 1), bytes(MODEL_CHUNK_BYTES))
+    sender.retain(TOPICS.chunk_parts(digest(NEW), 1, len(NEW))[2], b"altered")
     sender.retain(GROUP, sender.signed(NEW))
     assert "chunk 1" in assert_refused(kiosk, subscriber, "wrong_hash")
     sender.upload(NEW, [1])
@@ -95,7 +95,7 @@ def test_altered_chunk_until_the_right_one_comes(kiosk, sender, subscriber):
 
 def test_chunks_that_do_not_make_up_the_signed_hash(kiosk, sender, subscriber):
     model = rigged("small")
-    sender.retain(TOPICS.chunk("0" * 64, 0), model)
+    sender.retain(TOPICS.chunk_parts("0" * 64, 0, len(model))[0], model)
     sender.retain(GROUP, sender.signed(Release.of(model, 1).model_copy(update={"id": "0" * 64})))
     assert_refused(kiosk, subscriber, "wrong_hash")
 

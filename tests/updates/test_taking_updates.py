@@ -63,7 +63,7 @@ def test_restart_in_mid_transfer_keeps_the_whole_chunks(kiosk, sender):
     kiosk.stop()
     with (kiosk.models / f"{digest(NEW)}.part").open("ab") as part:
         part.write(b"half a chunk")
-    sender.retain(TOPICS.chunk(digest(NEW), 0), b"")
+    sender.remove(NEW)
     sender.upload(NEW, [1, 2])
     kiosk.start()
     kiosk.wait(name="new")
@@ -108,7 +108,6 @@ def test_old_models_are_pruned(kiosk, sender):
         kiosk.wait(name=f"model-{number}")
     kept = {digest(rigged(f"model-{number}")) for number in (2, 3, 4)}
     wait_for(lambda: {path.stem for path in kiosk.models.glob("*.onnx")} == kept)
-    assert len(list(kiosk.models.glob("*.run"))) == 1
 
 
 def test_dropping_a_stolen_key_forgets_its_sequence_but_not_the_others(kiosk, sender, subscriber, tmp_path):

@@ -14,7 +14,7 @@ from irisedge.updates.keys import keyring
 from irisedge.updates.messages import Deployment, Release, UpdateError, Wave, digest, split_chunks
 from irisedge.updates.record import InstalledModel, UpdateRecord
 from irisedge.updates.signing import sign, verify
-from support.fleet import GROUP
+from support.fleet import GROUP, TOPICS
 
 KEY = Ed25519PrivateKey.from_private_bytes(bytes(32))
 KEYS = keyring([KEY.public_key()])
@@ -80,7 +80,11 @@ def test_chunks_are_bounded_and_make_up_the_model(tail, whole):
     model = bytes(whole * MODEL_CHUNK_BYTES + tail)
     chunks = split_chunks(model)
     assert b"".join(chunks) == model
-    assert max(map(len, chunks)) <= 256_000
+    parts = [split_chunks(chunk, messages.PART_BYTES) for chunk in chunks]
+    assert [len(TOPICS.chunk_parts("id", number, len(model))) for number in range(whole + 1)] == list(
+        map(len, parts)
+    )
+    assert max(len(part) for chunk in parts for part in chunk) < 60_000
     assert len(Release.of(model, 1).chunks) == whole + 1
 
 

@@ -2,6 +2,7 @@ import os
 import resource
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -32,6 +33,10 @@ def children(process):
         for task in Path(f"/proc/{process.pid}/task").glob("*/children")
         for pid in task.read_text().split()
     ]
+
+
+def markers(agent):
+    return len(list(agent.state.glob("models/*.run")))
 
 
 def resident_mb(agent):
@@ -80,7 +85,17 @@ def test_push_swaps_the_model_with_no_restart_and_no_lost_visit(agent, broker, s
         return subscriber.wait("prediction", count + 5)
 
     (tmp_path / "new.onnx").write_bytes(NEW)
-    push = ["fleet", "push", tmp_path / "new.onnx", "--key", sender.private, "--group", "default"]
+    push = [
+        "fleet",
+        "push",
+        tmp_path / "new.onnx",
+        "--key",
+        sender.private,
+        "--group",
+        "default",
+        "--soak",
+        "1",
+    ]
     with agent:
         visit()
         with subprocess.Popen([*IRISEDGE, *push, *broker.flags]) as pushing:
@@ -143,15 +158,18 @@ def test_model_that_raises_on_real_eyes_is_rolled_back(agent, sender, subscriber
         assert subscriber.wait("prediction", 4)[-1]["sex"] == "female"
 
 
-def test_agent_that_keeps_being_killed_on_probation_rolls_back(agent, sender, subscriber):
-    sender.send(NEW)
+def test_agent_that_keeps_being_killed_inside_a_model_rolls_back(agent, sender, subscriber, tmp_path):
+    sender.send(rigged("hangs", "hangs_on_eyes"))
     for run in range(1, CRASHES_TO_FAIL + 1):
         with agent:
-            wait_for(lambda run=run: agent.log().count("(new)") == run)
+            if run == 1:
+                subscriber.wait("model", state="active", name="hangs")
+                write_captures(tmp_path / "camera", 1)
+            wait_for(lambda run=run: markers(agent) == run and not time.sleep(0.3) and markers(agent) == run)
     with agent:
-        assert (
-            subscriber.wait("model", state="rolled_back", name="old")[0]["fault"]["reason"] == "agent_crashes"
-        )
+        report = subscriber.wait("model", state="rolled_back", name="old")[0]
+        assert report["fault"]["reason"] == "agent_crashes"
+        assert subscriber.wait("prediction")[0]["model"]["name"] == "old"
 
 
 def test_trial_never_outlives_the_agent_nor_counts_against_the_model(agent, sender, subscriber):

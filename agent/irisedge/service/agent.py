@@ -26,6 +26,7 @@ from irisedge.settings import Settings
 from irisedge.sources.iterable import Frames, IterableSource
 from irisedge.sources.opening import open_source
 from irisedge.sources.source import Source
+from irisedge.updates.remote_settings import RemoteSettings
 from irisedge.updates.updater import Updater
 
 log = logging.getLogger(__name__)
@@ -50,13 +51,12 @@ def run_agent(
     folder = settings.state_dir
     limits = settings.outbox_max_messages, settings.outbox_max_age_days * DAY_S
     with lock_state_folder(folder):
-        state = StateFile(folder)
+        state, remote = StateFile(folder), RemoteSettings(settings)
         with Outbox(folder / OUTBOX_FILE, *limits) as outbox:
             source = open_source(settings, outbox) if frames is None else IterableSource(frames, settings)
-            agent = _Agent(state, outbox, source, stop or threading.Event(), on_prediction)
+            agent = _Agent(state, remote, outbox, source, stop or threading.Event(), on_prediction)
             with contextlib.closing(source):
-                while agent.serve(settings):
-                    source.reconfigure(settings)
+                agent.run()
             return outbox.depth
 
 
@@ -65,12 +65,24 @@ class _Agent:
     """What outlasts a restart within the process."""
 
     state: StateFile
+    remote: RemoteSettings
     outbox: Outbox
     source: Source
     stop: threading.Event
     on_prediction: PredictionCallback | None
 
-    def serve(self, settings: Settings) -> bool:
+    def run(self) -> None:
+        is_restart = True
+        while is_restart:
+            try:
+                settings = self.remote.start()
+                self.source.reconfigure(settings)
+                is_restart = self._serve(settings)
+            except Exception as error:
+                if not self.remote.undo(error):
+                    raise
+
+    def _serve(self, settings: Settings) -> bool:
         """Connect and work until the end, or until a restart is due. True for a restart."""
         device = settings.device_id or self.state.current.device_id
         topic_of = partial(Topics(settings.prefix).kiosk, device)
@@ -78,7 +90,7 @@ class _Agent:
         client = MqttClient(settings, f"{settings.prefix}/{device}".replace("/", ":"), will)
         client.publish_retained(will.topic, Status(state="online").encode())
         with contextlib.ExitStack() as parts:
-            updater = parts.enter_context(Updater(settings, client, device))
+            updater = parts.enter_context(Updater(self.remote, client, device))
             recorder = Recorder(settings, self.outbox, device, self.on_prediction)
             worker = Worker(settings, self.source, updater, recorder, Requests(client, topic_of), self.state)
             sender = OutboxSender(self.outbox, client, topic_of)
@@ -94,7 +106,11 @@ class _Agent:
             watchdog = Watchdog()
 
             def tick() -> None:
-                recorder.release_counts()
+                if recorder.release_counts():
+                    updater.release_totals()
+                self.remote.observe(self.source.state)
+                if self.remote.restart_wanted:
+                    worker.request_restart()
                 self.state.tick()
                 health.tick()
                 if not sender.alive:
@@ -114,7 +130,8 @@ class _Agent:
                 if not is_restart:
                     notify("STOPPING=1")
                 worker.finish()
-                recorder.release_counts(is_last=True)
+                if recorder.release_counts(is_last=True):
+                    updater.release_totals()
             if not is_restart:
                 _drain(self.outbox, client, settings.drain_s, self.stop, tick)
             health.report()

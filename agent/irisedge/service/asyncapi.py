@@ -6,10 +6,10 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic.json_schema import models_json_schema
 
-from irisedge.core.limits import MODEL_CHUNK_BYTES
 from irisedge.delivery.messages import Counts, Health, Payload, PredictionMessage, Request, Response, Status
 from irisedge.service.requests import NAMES
-from irisedge.updates.messages import ChunkIndex, Deployment, ModelStatus, SignedDeployment
+from irisedge.updates.messages import PART_BYTES, ChunkIndex, Deployment, SignedDeployment
+from irisedge.updates.status import ModelStatus
 from irisedge.updates.topics import FleetTopics
 
 
@@ -32,7 +32,7 @@ CHANNELS = {
     "groupState": Channel(_topics.group("{group}"), SignedDeployment, "receive", True),
     "deviceState": Channel(_topics.device("{device}"), SignedDeployment, "receive", True),
     "chunkIndex": Channel(_topics.index("{model}"), ChunkIndex, "receive", True),
-    "chunk": Channel(_topics.fleet("models/{model}/{number}"), None, "receive", True),
+    "chunkPart": Channel(_topics.fleet("models/{model}/{number}.{part}"), None, "receive", True),
 }
 PARAMETERS: dict[str, dict[str, Any]] = {
     "prefix": {"description": "The `prefix` setting.", "default": "irisedge"},
@@ -41,6 +41,7 @@ PARAMETERS: dict[str, dict[str, Any]] = {
     "name": {"enum": list(NAMES)},
     "model": {"description": "SHA-256 of the model file."},
     "number": {"description": "The chunk's place in the file, from 0."},
+    "part": {"description": "The part's place in its chunk, from 0."},
 }
 SCHEMAS = "#/components/schemas/{model}"
 
@@ -82,6 +83,6 @@ def document() -> dict[str, Any]:
 
 def _message(payload: type[Payload] | None) -> dict[str, Any]:
     if payload is None:
-        summary = f"Up to {MODEL_CHUNK_BYTES} bytes of a model file."
+        summary = f"Up to {PART_BYTES} bytes of a model file."
         return {"summary": summary, "contentType": "application/octet-stream"}
     return {"summary": inspect.getdoc(payload), "payload": {"$ref": SCHEMAS.format(model=payload.__name__)}}

@@ -71,15 +71,17 @@ class Recorder:
             except Exception:  # the answer is already recorded, and the next visitor needs theirs
                 log.exception("on_prediction failed")
 
-    def release_counts(self, is_last: bool = False) -> None:
+    def release_counts(self, is_last: bool = False) -> bool:
+        """True if a `counts` message has just reported every woman and man so far."""
         interval_s = time.monotonic() - self._counted_from
         if not self._settings.counts_only or not (is_last or interval_s >= self._settings.counts_interval_s):
-            return
+            return False
         self._counted_from += interval_s
         shown = releasable({sex: self._outbox.total(sex) for sex in SEXES}, self._settings.counts_minimum)
         message = Counts.model_validate({**self._stamp(), **shown, "interval_s": round(interval_s, 1)})
         self.published.update(shown)
         self._outbox.record(("counts", message.encode()), totals={sex: -shown[sex] for sex in SEXES})
+        return shown["female"] > 0
 
     def _message(self, result: VisitResult, request: str | None, key: str | None) -> PredictionMessage:
         prediction, model = result.prediction, result.model

@@ -4,7 +4,6 @@ import math
 import time
 from collections import deque
 
-from irisedge.core.terms import Reason
 from irisedge.delivery.messages import Activity
 from irisedge.service.captures import OpenCaptures
 from irisedge.service.recorder import Recorder
@@ -115,18 +114,15 @@ class Worker:
             named = stills.request if stills else None
             request = self._captures.match(named) if self._triggered else named
             self._recorder.record(results[0], request, stills)
-            failed = results[0].prediction.reason == Reason.MODEL_ERROR
-            if failed or results[0].frames:
-                self._updater.record_visit(failed)
+            self._updater.record_visit(results)
             if self._triggered and request:
                 self.processor.end_visits()
                 self._captures.close(request)
 
     def _change_models(self) -> None:
         self._updater.between_visits()
-        models = (self._updater.predictor,) if self._updater.predictor else ()
-        if models != self.processor.models:
-            self.processor.use(models)
+        if self._updater.models != self.processor.models:
+            self.processor.use(self._updater.models)
 
     def _obey(self, request: PendingRequest) -> None:
         if request.name == "pause":

@@ -1,6 +1,7 @@
-"""Remote model updates on a kiosk.
+"""Remote updates on a kiosk: models, shadow models and settings, all from one signed deployment.
 
-    signed state -> signing -> desired -> download -> trial -> store -> swap -> probation
+    signing -> desired -> download -> trial -> store -> selector -> probation
+                       -> allowed_settings -> remote_settings
 
-`signing` and `desired` are pure. `updater` is all that the agent sees.
+The agent uses only `Updater` and `RemoteSettings`.
 """

@@ -1,11 +1,10 @@
-"""Installing one model: size check, download, trial, load. No step blocks, so any can be cancelled."""
+"""Installing one model: size check, download, trial. No step blocks, so any can be cancelled."""
 
 from collections.abc import Callable
 from typing import Literal
 
 from irisedge.core.limits import MEGABYTE, MODEL_BYTES
 from irisedge.delivery.client import MqttClient
-from irisedge.model.predictor import Predictor
 from irisedge.settings import Settings
 from irisedge.updates.download import Download
 from irisedge.updates.messages import Cause, Release, UpdateError
@@ -24,7 +23,7 @@ class Candidate:
             limit = f"{MODEL_BYTES / MEGABYTE:g} MB"
             raise UpdateError(Cause.OVERSIZE, f"{release.size:,} bytes is over the limit of {limit}")
         self.release = release
-        self._store, self._settings, self._path = store, settings, store.path(release.id)
+        self._settings, self._path = settings, store.path(release.id)
         self._trial: Trial | None = None
         self.download = Download(release, self._path, client, FleetTopics(settings.prefix), wake)
 
@@ -32,13 +31,14 @@ class Candidate:
     def step(self) -> Literal["downloading", "checking"]:
         return "checking" if self._trial else "downloading"
 
-    def advance(self) -> Predictor | None:
+    def advance(self) -> bool:
+        """True once the file is on the disk and has passed its trial."""
         if self._trial:
-            return self._store.load(self.release.id) if self._trial.passed() else None
+            return self._trial.passed()
         if self.download.advance():
             settings = self._settings
             self._trial = Trial(self._path, settings.model_latency_limit_ms, settings.model_check_timeout_s)
-        return None
+        return False
 
     def close(self) -> None:
         self.download.close()

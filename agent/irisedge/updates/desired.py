@@ -1,4 +1,4 @@
-"""Which model a kiosk should run, given the messages that it has seen. Pure.
+"""Which models and settings a kiosk should run, given the messages that it has seen. Pure.
 
 Only a higher sequence number replaces a deployment. Silence and a cleared topic change nothing, so a
 pin lasts until a signed deployment lifts it, and a replay cannot bring it back.
@@ -11,7 +11,16 @@ from typing import NamedTuple, Self
 
 from irisedge.delivery.messages import Payload
 from irisedge.updates.keys import Keyring
-from irisedge.updates.messages import Cause, Ignored, Release, SignedDeployment, UpdateError, digest
+from irisedge.updates.messages import (
+    Cause,
+    Deployment,
+    Ignored,
+    Release,
+    SettingsRelease,
+    SignedDeployment,
+    UpdateError,
+    digest,
+)
 from irisedge.updates.signing import VerifiedDeployment, verify
 
 
@@ -23,12 +32,16 @@ class AcceptedDeployment(Payload):
     sequences: dict[str, int]
 
 
-class TargetModel(NamedTuple):
-    """The model that the deployments assign to this kiosk."""
+class Assignment(NamedTuple):
+    """What the deployments of a kiosk and of its group assign to it."""
 
     model: Release | None  # None: keep what runs, unless it is withdrawn
     withdrawn: frozenset[str]
     pinned: bool
+    shadow: Release | None
+    shadow_pinned: bool
+    device_settings: SettingsRelease | None  # None: keep them
+    group_settings: SettingsRelease | None
 
 
 @dataclass(frozen=True)
@@ -61,14 +74,23 @@ class DesiredState:
     def sequence(self, topic: str) -> int:
         return max((number for key, number in self._sequences(topic).items() if key in self.keys), default=0)
 
-    def target_model(self, device: str, device_topic: str, group_topic: str) -> TargetModel:
-        withdrawn: frozenset[str] = frozenset()
-        for topic in filter(self.verified.__contains__, (device_topic, group_topic)):
-            deployment = self.verified[topic].deployment
-            withdrawn |= frozenset(deployment.withdrawn)
-            if model := deployment.model_for(device):
-                return TargetModel(model, withdrawn - {model.id}, pinned=topic == device_topic)
-        return TargetModel(None, withdrawn, pinned=False)
+    def assignment(self, device: str, device_topic: str, group_topic: str) -> Assignment:
+        own, group = self._deployment(device_topic), self._deployment(group_topic)
+        pin, own_shadow = own.model_for(device), own.shadow_for(device)
+        model = pin or group.model_for(device)
+        withdrawn = frozenset((*own.withdrawn, *(() if pin else group.withdrawn)))
+        return Assignment(
+            model=model,
+            withdrawn=withdrawn - {model.id} if model else withdrawn,
+            pinned=bool(pin),
+            shadow=own_shadow if own_shadow or pin else group.shadow_for(device),
+            shadow_pinned=bool(own_shadow),
+            device_settings=own.settings_for(device),
+            group_settings=group.settings_for(device),
+        )
+
+    def _deployment(self, topic: str) -> Deployment:
+        return self.verified[topic].deployment if topic in self.verified else Deployment.empty(topic)
 
     def _accept(self, topic: str, offer: VerifiedDeployment) -> Self:
         if offer == self.verified.get(topic):  # a retained message comes again at each connect

@@ -1,11 +1,10 @@
 """Fetching a model's retained chunks.
 
-One chunk is subscribed to at a time. That bounds what the broker holds for each kiosk, and leaves room for
-predictions on a slow line. A missing or altered chunk needs no retry: the subscription stays, and the
-right one arrives whenever it is published.
+Only one chunk's parts are subscribed to at a time. That bounds what the broker holds for each kiosk, and
+leaves room for predictions on a slow line. A missing or altered part needs no retry: the subscription stays,
+and the right one arrives whenever it is published.
 """
 
-from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,20 +16,15 @@ from irisedge.updates.topics import FleetTopics
 
 
 class Download:
+    """Resumes after the last whole chunk that an earlier run wrote."""
+
     def __init__(
         self, release: Release, path: Path, client: MqttClient, topics: FleetTopics, wake: Callable[[], None]
     ) -> None:
         self.fault: Fault | None = None  # about the chunk that it waits for
-        self._release, self._path, self._client, self._topics, self._wake = (
-            release,
-            path,
-            client,
-            topics,
-            wake,
-        )
-        self._part = path.with_suffix(".part")
-        self._arrived: deque[Message] = deque(maxlen=1)
-        self._subscribed: str | None = None
+        self._release, self._path, self._part = release, path, path.with_suffix(".part")
+        self._client, self._topics, self._wake = client, topics, wake
+        self._parts: dict[str, bytes] = {}  # by subscribed topic; empty until it arrives
         self._done = self._resume()
 
     @property
@@ -39,30 +33,39 @@ class Download:
 
     def advance(self) -> bool:
         """True once the whole file is at its path."""
-        if self._arrived and (message := self._arrived.pop()).topic == self._subscribed and message.payload:
-            self._append(message.payload)
+        if self._parts and all(parts := list(self._parts.values())):
+            self._append(b"".join(parts))
         if self._done == len(self._release.chunks):
             self.close()
             self._finish()
             return True
-        topic = self._topics.chunk(self._release.id, self._done)
-        if topic != self._subscribed:
-            self.close()
-            self._subscribed = topic
-            self._client.subscribe(topic, self._receive)
+        if (topics := self._next_topics()) != list(self._parts):
+            self._subscribe(topics)
         return False
 
     def close(self) -> None:
-        if self._subscribed:
-            self._client.unsubscribe(self._subscribed)
-            self._subscribed = None
+        self._subscribe([])
+
+    def _next_topics(self) -> list[str]:
+        release = self._release
+        if release.in_parts:
+            return self._topics.chunk_parts(release.id, self._done, release.size)
+        return [self._topics.chunk(release.id, self._done)]
+
+    def _subscribe(self, topics: list[str]) -> None:
+        before, self._parts = self._parts, dict.fromkeys(topics, b"")
+        for topic in topics:
+            self._client.subscribe(topic, self._receive)
+        for topic in before:
+            self._client.unsubscribe(topic)
 
     def _receive(self, message: Message) -> None:
-        self._arrived.append(message)
-        self._wake()
+        if message.topic in (parts := self._parts) and message.payload:
+            parts[message.topic] = message.payload
+            if all(parts.values()):
+                self._wake()
 
     def _resume(self) -> int:
-        """Keeps the chunks that an earlier run wrote whole."""
         self._part.parent.mkdir(parents=True, exist_ok=True)
         if self._path.exists():
             self._path.replace(self._part)

@@ -1,9 +1,9 @@
-"""What an operator and a kiosk tell each other about models."""
+"""What an operator sends to kiosks, and the faults that a kiosk can find in it."""
 
 import hashlib
 import math
 from enum import StrEnum
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
@@ -16,6 +16,9 @@ MAX_CANARIES = 50
 MAX_WITHDRAWN = 16
 MAX_EARLIER = 2
 MAX_CHUNKS = math.ceil(MODEL_BYTES / MODEL_CHUNK_BYTES)
+# A chunk is the unit that is hashed. It travels in parts, to fit brokers that retain at most 64 KB a message.
+PARTS_PER_CHUNK = 5
+PART_BYTES = MODEL_CHUNK_BYTES // PARTS_PER_CHUNK
 MAX_SEQUENCE = 2**53 - 1  # exact in every JSON parser
 RANKS = 2**48
 MAX_DETAIL_LENGTH = 300
@@ -23,19 +26,20 @@ MAX_DETAIL_LENGTH = 300
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Name = Annotated[str, Field(pattern=f"^{NAME.pattern}$")]
 SequenceNumber = Annotated[int, Field(ge=0, le=MAX_SEQUENCE)]
+SettingValues = dict[str, bool | int | float | str]
 
 
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def split_chunks(data: bytes) -> list[bytes]:
-    return [data[start : start + MODEL_CHUNK_BYTES] for start in range(0, len(data), MODEL_CHUNK_BYTES)]
+def split_chunks(data: bytes, size: int = MODEL_CHUNK_BYTES) -> list[bytes]:
+    return [data[start : start + size] for start in range(0, len(data), size)]
 
 
-def rank(device: str, model: str) -> int:
-    """A kiosk's position in the rollout order. It differs by model, so that no kiosk is always first."""
-    return int(digest(f"{model}/{device}".encode()), 16) % RANKS
+def rank(device: str, change: str) -> int:
+    """A kiosk's position in the rollout order. It differs by change, so that no kiosk is always first."""
+    return int(digest(f"{change}/{device}".encode()), 16) % RANKS
 
 
 class Release(Payload):
@@ -45,10 +49,13 @@ class Release(Payload):
     size: int = Field(gt=0)
     chunks: tuple[Digest, ...] = Field(description="SHA-256 of each chunk.")
     push: SequenceNumber = Field(description="The push's first sequence number. A kiosk tries a push once.")
+    in_parts: bool = Field(False, description="Each chunk is published in parts. If not, only whole.")
+    allow_fewer_answers: bool = Field(False, description="Probation does not compare how often it answers.")
 
     @classmethod
     def of(cls, data: bytes, push: int) -> Self:
-        return cls(id=digest(data), size=len(data), chunks=tuple(map(digest, split_chunks(data))), push=push)
+        chunks = tuple(map(digest, split_chunks(data)))
+        return cls(id=digest(data), size=len(data), chunks=chunks, push=push, in_parts=True)
 
     @model_validator(mode="after")
     def _chunks_make_up_size(self) -> Self:
@@ -57,14 +64,25 @@ class Release(Payload):
         return self
 
 
+class SettingsRelease(Payload):
+    """All the remote settings of a group or a device, as one `fleet set` left them."""
+
+    values: SettingValues
+    push: SequenceNumber = Field(description="The change's first sequence number. A kiosk tries it once.")
+
+    @property
+    def id(self) -> str:
+        return f"settings-{self.push}"
+
+
 class Wave(Payload):
     """The kiosks that an unfinished push has reached."""
 
     canaries: tuple[Name, ...] = Field((), max_length=MAX_CANARIES)
     ranks_below: int = Field(0, ge=0, le=RANKS)
 
-    def reaches(self, device: str, model: str) -> bool:
-        return device in self.canaries or rank(device, model) < self.ranks_below
+    def reaches(self, device: str, change: str) -> bool:
+        return device in self.canaries or rank(device, change) < self.ranks_below
 
 
 class Deployment(Versioned):
@@ -80,6 +98,25 @@ class Deployment(Versioned):
     withdrawn: tuple[Digest, ...] = Field(
         (), max_length=MAX_WITHDRAWN, description="A kiosk given no model leaves these for its previous one."
     )
+    shadow: Release | None = Field(None, description="Scored beside the active model, and never published.")
+    shadow_wave: Wave | None = Field(None, description="If set, the other kiosks run no shadow model.")
+    settings: SettingsRelease | None = Field(None, description="Null: a kiosk keeps the ones that it has.")
+    settings_wave: Wave | None = Field(None, description="If set, the other kiosks use `earlier_settings`.")
+    earlier_settings: SettingsRelease | None = None
+
+    @classmethod
+    def empty(cls, topic: str) -> Self:
+        return cls(topic=topic, sequence=0, model=None)
+
+    def shadow_for(self, device: str) -> Release | None:
+        if self.shadow and self.shadow_wave and not self.shadow_wave.reaches(device, self.shadow.id):
+            return None
+        return self.shadow
+
+    def settings_for(self, device: str) -> SettingsRelease | None:
+        if self.settings and self.settings_wave and not self.settings_wave.reaches(device, self.settings.id):
+            return self.earlier_settings
+        return self.settings
 
     def model_for(self, device: str) -> Release | None:
         if self.model and self.wave and not self.wave.reaches(device, self.model.id):
@@ -102,7 +139,7 @@ class ChunkIndex(Versioned):
 
 
 class Cause(StrEnum):
-    """Why a kiosk ignored a message, refused a model or left one."""
+    """Why a kiosk ignored a message, refused a model or settings, or rolled them back."""
 
     MALFORMED = "malformed"
     NEWER_FORMAT = "newer_format"
@@ -120,7 +157,12 @@ class Cause(StrEnum):
     CRASHED = "crashed"
     VISIT_ERRORS = "visit_errors"
     AGENT_CRASHES = "agent_crashes"
+    FEWER_ANSWERS = "fewer_answers"
     CORRUPT_FILE = "corrupt_file"
+    FORBIDDEN_SETTING = "forbidden_setting"
+    INVALID_SETTING = "invalid_setting"
+    LOOSER_PRIVACY = "looser_privacy"
+    UNHEALTHY = "unhealthy"
 
 
 class Fault(Payload):
@@ -136,28 +178,8 @@ class Ignored(Fault):
 
 
 class UpdateError(Exception):
-    """A deployment or a model was refused. `fault` is what the kiosk reports."""
+    """A deployment, a model or a setting was refused. `fault` is what the kiosk reports."""
 
     def __init__(self, reason: Cause, detail: str) -> None:
         self.fault = Fault(reason=reason, detail=detail[:MAX_DETAIL_LENGTH])
         super().__init__(str(self.fault))
-
-
-Step = Literal["waiting_for_model", "active", "downloading", "checking", "ready", "refused", "rolled_back"]
-
-
-class ModelStatus(Versioned):
-    """The model that answers visits, and how far any update has come."""
-
-    active: Digest | None = Field(description="SHA-256 of the model file in use.")
-    name: str | None = None
-    state: Step = Field(description="`ready` waits for a visit to end.")
-    probation: bool = Field(False, description="Errors or crashes would bring back the model before it.")
-    wanted: Digest | None = Field(None, description="The model that the desired state gives this kiosk.")
-    progress: float | None = Field(None, ge=0, le=1, description="The share that has been downloaded.")
-    fault: Fault | None = Field(None, description="Why a model was refused or left.")
-    ignored: tuple[Ignored, ...] = Field((), description="Desired state that was not taken, and why.")
-    group: Name
-    pinned: bool = Field(False, description="The device's own state overrides its group's.")
-    group_sequence: SequenceNumber = 0
-    device_sequence: SequenceNumber = 0

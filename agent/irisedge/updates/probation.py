@@ -1,65 +1,106 @@
-"""Probation: a new model is rolled back if it raises errors or crashes the agent.
+"""Judging a pushed model against a baseline model that scores the same visits."""
 
-Each run on probation leaves an empty file, which a clean exit removes; so the files count the crashes, and
-need no free block. They are named for the host's boot, so that a power cut is not held against a model.
-"""
+from collections.abc import Sequence
 
-import contextlib
-import secrets
-from pathlib import Path
-
+from irisedge.core.terms import Reason
+from irisedge.model.predictor import Predictor
+from irisedge.updates.crash_marker import CrashMarker
 from irisedge.updates.messages import Cause, Fault
 from irisedge.updates.record import InstalledModel
+from irisedge.updates.status import Comparison, VisitTotals
+from irisedge.updates.store import Store
+from irisedge.visits.scorer import VisitResult
 
-VISITS_TO_PASS = 20
+ANSWERS_TO_PASS = 20
 ERRORS_TO_FAIL = 3
 CRASHES_TO_FAIL = 3
-BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+# A sequential probability ratio test. A model that answers none of the baseline's visits fails at the
+# eighth. One that answers three in four fails with a probability of 3 ** -8, about 1 in 6,500.
+SHORTFALL_TO_FAIL = 8
 
 
 class Probation:
-    def __init__(self, folder: Path, model: InstalledModel) -> None:
-        self.model = model.id
-        self._good_visits = self._errors = 0
-        self.prefix = f"{model.id}.{_boot_id()}."
-        self._marker = folder / f"{self.prefix}{secrets.token_hex(4)}.run"
-        self._crashes = len(list(folder.glob(f"{self.prefix}*.run")))
-        with contextlib.suppress(OSError):
-            self._marker.touch()
+    """The evidence on one push of one model. A shadow model stays on probation for good.
 
-    def count_visit(self, failed: bool) -> None:
-        self._errors += failed
-        self._good_visits += not failed
+    Visits join `published` in blocks. In counts-only mode a block is exactly the visits of one `counts`
+    message, so that no difference between two messages isolates a person. The first is incomplete, and
+    is left out.
+    """
+
+    def __init__(
+        self, store: Store, entry: InstalledModel, baseline: Predictor | None, counts_only: bool
+    ) -> None:
+        self.baseline, self.ended = baseline, False
+        self.marker = CrashMarker(store.folder, entry.id, entry.push)
+        self._allow_fewer_answers, self._errors = entry.allow_fewer_answers, 0
+        empty = Comparison(candidate=entry.id, baseline=baseline and baseline.id, push=entry.push)
+        saved = (one for one in store.record.comparisons if _subject(one) == _subject(empty))
+        self.published = self.totals = next(saved, empty)
+        self._block = None if counts_only else VisitTotals()
+
+    def is_for(self, entry: InstalledModel) -> bool:
+        return (self.totals.candidate, self.totals.push) == (entry.id, entry.push)
+
+    def count_visit(self, results: Sequence[VisitResult]) -> None:
+        by_model: dict[str | None, VisitResult] = {result.model.id: result for result in results}
+        candidate, baseline = by_model.get(self.totals.candidate), by_model.get(self.totals.baseline)
+        if self.ended or not candidate or (self.totals.baseline and not baseline):
+            return
+        # If both models raise, the fault is the host's or the frame's.
+        self._errors += _raised(candidate) and not _raised(baseline)
+        visit = _totals_of(candidate, baseline)
+        self.totals += visit
+        if self._block:
+            self._block += visit
+
+    @property
+    def has_unpublished_visits(self) -> bool:
+        return bool(self._block and self._block.visits)
+
+    def release_totals(self) -> None:
+        if self._block:
+            self.published += self._block
+        self._block = VisitTotals()
+
+    def end(self) -> None:
+        self.baseline, self.ended = None, True
 
     @property
     def passed(self) -> bool:
-        return self._good_visits >= VISITS_TO_PASS
+        answers_enough = self._allow_fewer_answers or self.totals.shortfall <= 0
+        return self.totals.candidate_answered >= ANSWERS_TO_PASS and answers_enough
 
     @property
     def fault(self) -> Fault | None:
-        if self._crashes >= CRASHES_TO_FAIL:
-            return Fault(
-                reason=Cause.AGENT_CRASHES, detail=f"the agent crashed {self._crashes} times with it"
-            )
+        if (crashes := self.marker.crashes) >= CRASHES_TO_FAIL:
+            return Fault(reason=Cause.AGENT_CRASHES, detail=f"the agent crashed {crashes} times inside it")
         if self._errors >= ERRORS_TO_FAIL:
             return Fault(reason=Cause.VISIT_ERRORS, detail=f"the model raised in {self._errors} visits")
+        if self.totals.shortfall >= SHORTFALL_TO_FAIL and not self._allow_fewer_answers:
+            detail = "it answered under half as many visits as the model before it"
+            return Fault(reason=Cause.FEWER_ANSWERS, detail=detail)
         return None
 
-    def exit_cleanly(self) -> None:
-        with contextlib.suppress(OSError):
-            self._marker.unlink()
+
+def _subject(comparison: Comparison) -> tuple[str, str | None, int]:
+    return comparison.candidate, comparison.baseline, comparison.push
 
 
-def remove_stale_markers(folder: Path, current: Probation | None) -> None:
-    """Remove the crash markers of every other model and boot."""
-    with contextlib.suppress(OSError):
-        for marker in folder.glob("*.run"):
-            if not (current and marker.name.startswith(current.prefix)):
-                marker.unlink()
+def _raised(result: VisitResult | None) -> bool:
+    return result is not None and result.prediction.reason == Reason.MODEL_ERROR
 
 
-def _boot_id() -> str:
-    try:
-        return BOOT_ID.read_text().strip()
-    except OSError:
-        return "unknown"
+def _totals_of(candidate: VisitResult, baseline: VisitResult | None) -> VisitTotals:
+    ours, theirs = candidate.prediction.sex, baseline.prediction.sex if baseline else "undetermined"
+    both = "undetermined" not in (ours, theirs)
+    return VisitTotals(
+        visits=1,
+        candidate_answered=ours != "undetermined",
+        baseline_answered=theirs != "undetermined",
+        both_answered=both,
+        agreed=both and ours == theirs,
+        candidate_scored=candidate.frames > 0,
+        baseline_scored=bool(baseline and baseline.frames),
+        candidate_ms=1000 * candidate.seconds,
+        baseline_ms=1000 * baseline.seconds if baseline else 0,
+    )

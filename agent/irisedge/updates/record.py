@@ -3,9 +3,12 @@
 from collections.abc import Container
 from typing import Self
 
+from pydantic import Field
+
 from irisedge.delivery.messages import Payload, Versioned
 from irisedge.updates.desired import AcceptedDeployment
-from irisedge.updates.messages import Digest, Fault, Release
+from irisedge.updates.messages import Digest, Fault, Release, SettingsRelease, SettingValues
+from irisedge.updates.status import Comparison
 
 MAX_INSTALLED = 3
 MAX_REJECTIONS = 16
@@ -17,6 +20,13 @@ class InstalledModel(Payload):
     id: Digest
     push: int
     proven: bool = False  # it has also passed probation
+    has_answered: bool = False  # so it can be the baseline for the next model
+    allow_fewer_answers: bool = False
+
+    def as_pushed(self, release: Release) -> Self:
+        return self.model_copy(
+            update={"push": release.push, "allow_fewer_answers": release.allow_fewer_answers}
+        )
 
 
 class Rejection(Payload):
@@ -25,21 +35,55 @@ class Rejection(Payload):
     fault: Fault
 
 
+class SettingsLayers(Payload):
+    """The remote settings of a kiosk's group, and its own, which override them."""
+
+    device: SettingsRelease | None = None
+    group: SettingsRelease | None = None
+    group_name: str | None = None  # whose `group` is
+
+    @property
+    def pushes(self) -> tuple[int, int]:
+        return self.device.push if self.device else 0, self.group.push if self.group else 0
+
+    def merged(self, local_group: str) -> SettingValues:
+        own = self.device.values if self.device else {}
+        is_member = own.get("group", local_group) == self.group_name
+        return {**(self.group.values if self.group and is_member else {}), **own}
+
+
+class SettingsTrial(Payload):
+    """Kept until a kiosk has come up healthy with new settings."""
+
+    previous: SettingsLayers
+    in_progress: bool  # if a start finds this set, the last run died with the new settings
+
+
+class SettingsRejection(Payload):
+    pushes: tuple[int, int]
+    fault: Fault
+
+
 class UpdateRecord(Versioned):
     models: tuple[InstalledModel, ...] = ()  # the active one, then those to fall back on
     rejections: tuple[Rejection, ...] = ()
     accepted: dict[str, AcceptedDeployment] = {}  # noqa: RUF012  pydantic copies it
+    shadow: InstalledModel | None = None
+    comparisons: tuple[Comparison, ...] = ()  # as they were last published
+    settings: SettingsLayers = Field(default_factory=SettingsLayers)
+    settings_trial: SettingsTrial | None = None
+    settings_rejections: tuple[SettingsRejection, ...] = ()
+
+    @property
+    def on_disk(self) -> tuple[InstalledModel, ...]:
+        return (*self.models, self.shadow) if self.shadow else self.models
 
     @property
     def active(self) -> InstalledModel | None:
         return self.models[0] if self.models else None
 
-    @property
-    def on_probation(self) -> InstalledModel | None:
-        return self.active if self.active and not self.active.proven else None
-
     def installed(self, model: str) -> InstalledModel | None:
-        return next((entry for entry in self.models if entry.id == model), None)
+        return next((entry for entry in self.on_disk if entry.id == model), None)
 
     def rejection(self, release: Release) -> Fault | None:
         faults = (
@@ -63,4 +107,4 @@ class UpdateRecord(Versioned):
 
     def rejecting(self, model: InstalledModel | Release, fault: Fault) -> Self:
         rejections = (Rejection(id=model.id, push=model.push, fault=fault), *self.rejections)
-        return self.without({model.id}).model_copy(update={"rejections": rejections[:MAX_REJECTIONS]})
+        return self.model_copy(update={"rejections": rejections[:MAX_REJECTIONS]})

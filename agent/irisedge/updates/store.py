@@ -12,7 +12,7 @@ from irisedge.core.errors import IrisEdgeError, SettingsError, describe
 from irisedge.core.files import read_limited, write_atomically
 from irisedge.core.limits import MEGABYTE, MODEL_BYTES
 from irisedge.core.logs import ThrottledWarning
-from irisedge.model.predictor import Predictor
+from irisedge.updates.crash_marker import GuardedPredictor
 from irisedge.updates.messages import Cause, UpdateError, digest
 from irisedge.updates.record import UpdateRecord
 from irisedge.updates.signing import parse
@@ -25,6 +25,8 @@ RECORD_BYTES = 16 * MEGABYTE
 
 
 class Store:
+    """Model files, and the record of updates."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         copies = [_read_record(folder / name) for name in COPIES]
@@ -39,13 +41,13 @@ class Store:
     def path(self, model: str) -> Path:
         return self.folder / f"{model}.onnx"
 
-    def load(self, model: str) -> Predictor:
+    def load(self, model: str) -> GuardedPredictor:
         """The bytes that are hashed are the bytes that are loaded."""
         try:
             data = read_limited(self.path(model), MODEL_BYTES)
             if digest(data) != model:
                 raise IrisEdgeError(f"{self.path(model)}: its content has changed")
-            predictor = Predictor.from_bytes(data)
+            predictor = GuardedPredictor.from_bytes(data)
             predictor.check_known_answers()  # onnxruntime may have been upgraded since the trial
             return predictor
         except IrisEdgeError as error:
@@ -69,8 +71,12 @@ class Store:
             self.record = record
             self._warn(f"cannot save the state of updates: {describe(error)}")
 
+    def update(self, **fields: object) -> None:
+        """`commit_or_defer` the record with these fields changed."""
+        self.commit_or_defer(self.record.model_copy(update=fields))
+
     def prune(self, downloading: str | None) -> None:
-        needed = {downloading, *(entry.id for entry in (*self.record.models, *self._saved.models))}
+        needed = {downloading, *(entry.id for entry in (*self.record.on_disk, *self._saved.on_disk))}
         with contextlib.suppress(OSError):
             for path in self.folder.iterdir():
                 if path.suffix in (".onnx", ".part", ".tmp") and path.stem not in needed:

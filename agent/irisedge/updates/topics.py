@@ -1,8 +1,11 @@
 """The topics that the operator writes and kiosks read."""
 
+import math
 from dataclasses import dataclass
 
+from irisedge.core.limits import MODEL_CHUNK_BYTES
 from irisedge.delivery.topics import Topics
+from irisedge.updates.messages import PART_BYTES
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,11 @@ class FleetTopics(Topics):
 
     def chunk(self, model: str, number: int) -> str:
         return self.fleet(f"models/{model}/{number}")
+
+    def chunk_parts(self, model: str, number: int, size: int) -> list[str]:
+        """The topics of a chunk's parts. `size` is the whole model's."""
+        length = min(MODEL_CHUNK_BYTES, size - number * MODEL_CHUNK_BYTES)
+        return [f"{self.chunk(model, number)}.{part}" for part in range(math.ceil(length / PART_BYTES))]
 
     def index(self, model: str) -> str:
         return self.fleet(f"models/{model}/index")

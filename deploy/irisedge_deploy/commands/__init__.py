@@ -3,8 +3,23 @@
 import typer
 
 from irisedge_deploy.commands.accounts import credentials, keygen, revoke
-from irisedge_deploy.commands.rollouts import push, rollback, status, unpin
+from irisedge_deploy.commands.kiosks import compare, pause, restart, resume, status
+from irisedge_deploy.commands.rollouts import promote, push, rollback, set_settings, unpin
 
 fleet = typer.Typer(help="Sign models, roll them out, and see the fleet.", no_args_is_help=True)
-for command in (keygen, push, status, rollback, unpin, credentials, revoke):
+for command in (
+    keygen,
+    push,
+    status,
+    compare,
+    promote,
+    rollback,
+    unpin,
+    pause,
+    resume,
+    restart,
+    credentials,
+    revoke,
+):
     fleet.command()(command)
+fleet.command("set")(set_settings)

@@ -1,29 +1,24 @@
-"""Commands that talk to the fleet."""
+"""Commands that sign a deployment."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from irisedge.cli.console import AsJson, print_json, print_stderr
 from irisedge.core.errors import IrisEdgeError
-from irisedge_deploy.commands.checks import checked, percentages
+from irisedge_deploy.commands import options
+from irisedge_deploy.commands.options import (
+    Device,
+    Group,
+    Key,
+    Timeout,
+    Trusted,
+    open_publisher,
+    parse_policy,
+)
 
 if TYPE_CHECKING:
     from irisedge.settings import BrokerSettings
-    from irisedge_deploy.rollout.publisher import Publisher
-
-TIMEOUT_S = 180
-
-Key = Annotated[Path, typer.Option(metavar="FILE", help="The private key to sign with.")]
-Group = Annotated[str | None, typer.Option(metavar="NAME", help="The kiosks of this group.")]
-Device = Annotated[str | None, typer.Option(metavar="ID", help="One kiosk, whatever its group's model.")]
-Trusted = Annotated[
-    list[Path] | None, typer.Option(metavar="FILE", help="Also build on what this public key has signed.")
-]
-Timeout = Annotated[float, typer.Option(min=0, metavar="SECONDS", help="How long kiosks have to follow.")]
+    from irisedge.updates.messages import SettingValues
 
 
 def push(
@@ -32,41 +27,99 @@ def push(
     settings: "BrokerSettings",
     group: Group = None,
     device: Device = None,
-    waves: Annotated[str, typer.Option(help="Percent of online kiosks after each wave.")] = "1,10,50,100",
-    canary: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="A kiosk for the first wave.")
-    ] = None,
-    max_failures: Annotated[
-        float, typer.Option(min=0, max=100, metavar="PERCENT", help="Halt and revert above this share.")
-    ] = 5,
-    soak: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="Watch a wave before the next.")] = 10,
-    timeout: Timeout = TIMEOUT_S,
+    shadow: Annotated[
+        bool, typer.Option("--shadow", help="Score it beside the active model, and publish only totals.")
+    ] = False,
+    waves: options.Waves = options.WAVES,
+    canary: options.Canaries = None,
+    max_failures: options.MaxFailures = options.MAX_FAILURES,
+    soak: options.Soak = options.SOAK_S,
+    timeout: Timeout = options.TIMEOUT_S,
+    allow_offline: options.AllowOffline = False,
+    skip_outdated: options.SkipOutdated = False,
+    allow_fewer_answers: options.AllowFewerAnswers = False,
+    allow_chance: Annotated[
+        bool, typer.Option("--allow-chance", help="Push it even if its card is no better than chance.")
+    ] = False,
     trusted_key: Trusted = None,
 ) -> None:
     """Sign a model and roll it out in waves.
 
-    Exits 0 only if some target is online, and all that are have the model active. Run it again to resume.
+    Exits 0 only if every online target has taken the model. Run it again to resume.
     """
     from irisedge.model.predictor import Predictor, model_bytes
-    from irisedge.updates.messages import MAX_CANARIES
-    from irisedge_deploy.rollout import actions
+    from irisedge_deploy.rollout import models
 
-    canaries = list(dict.fromkeys(checked("--canary", name) for name in canary or ()))
-    if len(canaries) > MAX_CANARIES:
-        raise IrisEdgeError(f"--canary: at most {MAX_CANARIES} can be named")
-    policy = actions.RolloutPolicy(percentages(waves), canaries, max_failures, soak, timeout)
+    policy = parse_policy(
+        waves, canary, max_failures, soak, timeout, allow_offline, skip_outdated, allow_fewer_answers
+    )
     data = model_bytes(model)
     try:
-        Predictor.from_bytes(data)  # running it is left to the kiosks, on their own CPUs
+        card = Predictor.from_bytes(data).card  # running it is left to the kiosks, on their own CPUs
     except IrisEdgeError as error:
         raise IrisEdgeError(f"{model}: {error}") from None
-    with _publisher(settings, key, group, device, trusted_key) as publisher:
-        try:
-            print(actions.push(publisher, data, policy))
-        except KeyboardInterrupt:
-            if publisher.published:
-                print_stderr("interrupted; run it again to go on, or `irisedge fleet rollback` to undo it")
-            raise
+    if not (card.is_better_than_chance or allow_chance):
+        raise IrisEdgeError(
+            f"{model}: by its own card it is no better than chance, with a balanced accuracy of"
+            f" {card.validation.balanced_accuracy}; --allow-chance pushes it anyway"
+        )
+    with open_publisher(settings, key, group, device, trusted_key) as publisher:
+        print((models.push_shadow if shadow else models.push)(publisher, data, card.format, policy))
+
+
+def promote(
+    key: Key,
+    settings: "BrokerSettings",
+    group: Group = None,
+    device: Device = None,
+    waves: options.Waves = options.WAVES,
+    canary: options.Canaries = None,
+    max_failures: options.MaxFailures = options.MAX_FAILURES,
+    soak: options.Soak = options.SOAK_S,
+    timeout: Timeout = options.TIMEOUT_S,
+    allow_offline: options.AllowOffline = False,
+    skip_outdated: options.SkipOutdated = False,
+    allow_fewer_answers: options.AllowFewerAnswers = False,
+    trusted_key: Trusted = None,
+) -> None:
+    """Make the shadow model the active one, in waves, with no second download."""
+    from irisedge_deploy.rollout import models
+
+    policy = parse_policy(
+        waves, canary, max_failures, soak, timeout, allow_offline, skip_outdated, allow_fewer_answers
+    )
+    with open_publisher(settings, key, group, device, trusted_key) as publisher:
+        print(models.promote(publisher, policy))
+
+
+def set_settings(
+    key: Key,
+    settings: "BrokerSettings",
+    assignments: Annotated[list[str] | None, typer.Argument(metavar="KEY=VALUE...")] = None,
+    unset: Annotated[
+        list[str] | None, typer.Option(metavar="KEY", help="Stop setting this one remotely.")
+    ] = None,
+    group: Group = None,
+    device: Device = None,
+    waves: options.Waves = options.WAVES,
+    canary: options.Canaries = None,
+    max_failures: options.MaxFailures = options.MAX_FAILURES,
+    soak: options.Soak = options.SOAK_S,
+    timeout: Timeout = options.TIMEOUT_S,
+    allow_offline: options.AllowOffline = False,
+    skip_outdated: options.SkipOutdated = False,
+    trusted_key: Trusted = None,
+) -> None:
+    """Change kiosks' camera, visit, reporting or group settings, in waves.
+
+    A kiosk undoes the change unless it comes up healthy with it. Settings that are not named stay.
+    """
+    from irisedge_deploy.rollout.settings import set_settings
+
+    values, removed = _parse_settings(assignments or [], unset or [])
+    policy = parse_policy(waves, canary, max_failures, soak, timeout, allow_offline, skip_outdated)
+    with open_publisher(settings, key, group, device, trusted_key) as publisher:
+        print(set_settings(publisher, values, removed, policy))
 
 
 def rollback(
@@ -74,64 +127,54 @@ def rollback(
     settings: "BrokerSettings",
     group: Group = None,
     device: Device = None,
-    timeout: Timeout = TIMEOUT_S,
+    shadow: Annotated[bool, typer.Option("--shadow", help="Stop the shadow model instead.")] = False,
+    timeout: Timeout = options.TIMEOUT_S,
     trusted_key: Trusted = None,
 ) -> None:
     """Undo the last push, on all its kiosks at once."""
-    from irisedge_deploy.rollout import actions
+    from irisedge_deploy.rollout import models
 
-    with _publisher(settings, key, group, device, trusted_key) as publisher:
-        print(actions.rollback(publisher, timeout))
+    with open_publisher(settings, key, group, device, trusted_key) as publisher:
+        print((models.stop_shadow if shadow else models.rollback)(publisher, timeout))
 
 
 def unpin(
     key: Key,
     device: Annotated[str, typer.Option(metavar="ID", help="A kiosk that `push --device` has pinned.")],
     settings: "BrokerSettings",
-    timeout: Timeout = TIMEOUT_S,
+    timeout: Timeout = options.TIMEOUT_S,
     trusted_key: Trusted = None,
 ) -> None:
-    """Let a pinned kiosk follow its group again."""
-    from irisedge_deploy.rollout import actions
+    """Let a pinned kiosk follow its group's model again."""
+    from irisedge_deploy.rollout import models
 
-    with _publisher(settings, key, None, device, trusted_key) as publisher:
-        print(actions.unpin(publisher, timeout))
-
-
-def status(
-    settings: "BrokerSettings",
-    group: Group = None,
-    as_json: AsJson = False,
-) -> None:
-    """Show each kiosk's state, model and camera."""
-    from irisedge_deploy.status import read_kiosks, row, table
-
-    rows = [fields for fields in map(row, read_kiosks(settings)) if group in (None, fields["group"])]
-    if not rows:
-        print_stderr(f"no kiosk{f' of group {group}' if group else ''} has reported under {settings.prefix}/")
-    elif as_json:
-        for fields in rows:
-            print_json(fields)
-    else:
-        print(table(rows))
+    with open_publisher(settings, key, None, device, trusted_key) as publisher:
+        print(models.unpin(publisher, timeout))
 
 
-@contextmanager
-def _publisher(
-    settings: "BrokerSettings", key: Path, group: str | None, device: str | None, trusted: list[Path] | None
-) -> Iterator["Publisher"]:
-    from irisedge.updates.topics import FleetTopics
-    from irisedge_deploy.connection import connect
-    from irisedge_deploy.rollout.publisher import Publisher
-    from irisedge_deploy.rollout.target import Target
-    from irisedge_deploy.signer import Signer
+def _parse_settings(assignments: list[str], unset: list[str]) -> tuple["SettingValues", set[str]]:
+    from irisedge.updates.allowed_settings import check_allowed, parse_setting
+    from irisedge.updates.messages import UpdateError
 
-    if group is not None and device is None:
-        target = Target("group", checked("--group", group))
-    elif device is not None and group is None:
-        target = Target("device", checked("--device", device))
-    else:
-        raise IrisEdgeError("give either --group or --device; kiosks that name no group are in `default`")
-    signer = Signer(key, print_stderr)
-    with connect(settings) as client:
-        yield Publisher(client, FleetTopics(settings.prefix), target, signer, trusted or [])
+    if not (assignments or unset):
+        raise IrisEdgeError("give at least one KEY=VALUE, such as rotate=180, or --unset KEY")
+    values: SettingValues = {}
+    removed = set(map(_as_key, unset))
+    try:
+        for key in removed:
+            check_allowed(key)
+        for assignment in assignments:
+            name, _, value = (part.strip() for part in assignment.partition("="))
+            check_allowed(key := _as_key(name))
+            if not value:
+                raise IrisEdgeError(f"{key} has no value; write {key}=VALUE, or --unset {key}")
+            if key in values or key in removed:
+                raise IrisEdgeError(f"{key} is given twice")
+            values[key] = parse_setting(key, value)
+    except UpdateError as error:
+        raise IrisEdgeError(error.fault.detail) from None
+    return values, removed
+
+
+def _as_key(name: str) -> str:
+    return name.strip().lower().replace("-", "_")

@@ -3,17 +3,23 @@
 import math
 from collections.abc import Sequence
 
-from irisedge.updates.messages import MAX_CANARIES, MAX_WITHDRAWN, Deployment, Release, Wave, rank
-
-
-def empty_deployment(topic: str) -> Deployment:
-    return Deployment(topic=topic, sequence=0, model=None)
+from irisedge.updates.messages import (
+    MAX_CANARIES,
+    MAX_WITHDRAWN,
+    Deployment,
+    Release,
+    SettingsRelease,
+    Wave,
+    rank,
+)
 
 
 def start_push(current: Deployment, release: Release) -> Deployment:
     """The first deployment of a push. It has no wave if the target has this model already."""
     if current.model and current.model.id == release.id:
-        return current if current.wave else current.model_copy(update={"model": release})
+        return current.model_copy(
+            update={"model": _resumed(current.model, release) if current.wave else release}
+        )
     if current.wave:  # another model's unfinished push
         return start_push(undo_push(current), release)
     return current.model_copy(
@@ -26,19 +32,24 @@ def start_push(current: Deployment, release: Release) -> Deployment:
     )
 
 
-def widen_wave(wave: Wave, model: str, online: Sequence[str], percent: float, chosen: Sequence[str]) -> Wave:
+def widen_wave(wave: Wave, change: str, online: Sequence[str], percent: float, chosen: Sequence[str]) -> Wave:
     """Reaches `percent` of the online kiosks. Canaries are named, so that no offline kiosk is among them."""
-    queue = sorted((one for one in online if not wave.reaches(one, model)), key=lambda one: rank(one, model))
+    queue = sorted(
+        (one for one in online if not wave.reaches(one, change)), key=lambda one: rank(one, change)
+    )
     missing = math.ceil(len(online) * percent / 100) - (len(online) - len(queue))
     if wave == Wave():
         return Wave(canaries=tuple(chosen or queue[: min(missing, MAX_CANARIES)]))
     if missing <= 0:
         return wave
-    return Wave(canaries=wave.canaries, ranks_below=rank(queue[missing - 1], model) + 1)
+    return Wave(canaries=wave.canaries, ranks_below=rank(queue[missing - 1], change) + 1)
 
 
 def finish_push(current: Deployment) -> Deployment:
-    return current.model_copy(update={"wave": None, "earlier": current.earlier[:1]})
+    """A model that is now active everywhere is no longer a shadow."""
+    is_promoted = current.model and current.shadow and current.shadow.id == current.model.id
+    deployment = stop_shadow(current) if is_promoted else current
+    return deployment.model_copy(update={"wave": None, "earlier": current.earlier[:1]})
 
 
 def undo_push(current: Deployment) -> Deployment:
@@ -54,3 +65,41 @@ def undo_push(current: Deployment) -> Deployment:
             "withdrawn": tuple(withdrawn[:MAX_WITHDRAWN]),
         }
     )
+
+
+def lift_pin(current: Deployment) -> Deployment:
+    return current.model_copy(update={"model": None, "wave": None, "earlier": (), "withdrawn": ()})
+
+
+def start_shadow(current: Deployment, release: Release) -> Deployment:
+    """Pushing the same shadow again resumes its rollout, or else starts its totals afresh."""
+    if current.shadow and current.shadow_wave and current.shadow.id == release.id:
+        return current.model_copy(update={"shadow": _resumed(current.shadow, release)})
+    return current.model_copy(update={"shadow": release, "shadow_wave": Wave()})
+
+
+def stop_shadow(current: Deployment) -> Deployment:
+    return current.model_copy(update={"shadow": None, "shadow_wave": None})
+
+
+def start_settings(
+    current: Deployment, release: SettingsRelease, earlier: SettingsRelease | None
+) -> Deployment:
+    """Resumes an unfinished change to the same values."""
+    if current.settings and current.settings_wave and current.settings.values == release.values:
+        return current
+    return current.model_copy(
+        update={"settings": release, "settings_wave": Wave(), "earlier_settings": earlier}
+    )
+
+
+def finish_settings(current: Deployment) -> Deployment:
+    return current.model_copy(update={"settings_wave": None, "earlier_settings": None})
+
+
+def undo_settings(current: Deployment) -> Deployment:
+    return finish_settings(current).model_copy(update={"settings": current.earlier_settings})
+
+
+def _resumed(unfinished: Release, release: Release) -> Release:
+    return release.model_copy(update={"push": unfinished.push})

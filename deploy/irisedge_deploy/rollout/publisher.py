@@ -5,15 +5,17 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from irisedge.core.errors import IrisEdgeError
+from irisedge.core.limits import MESSAGE_BYTES
 from irisedge.delivery.client import MqttClient, Offline, Refused
 from irisedge.updates.keys import keyring, read_public_key
 from irisedge.updates.messages import MAX_SEQUENCE, Deployment, digest
 from irisedge.updates.topics import FleetTopics
-from irisedge_deploy.connection import BROKER_TIMEOUT_S, catch_up, publish
+from irisedge_deploy.connection import BROKER_TIMEOUT_S, catch_up, publish, wildcards_get_retained
+from irisedge_deploy.inventory import Inventory, read_inventory
 from irisedge_deploy.kiosks import Kiosk, KioskReports
-from irisedge_deploy.rollout.plans import empty_deployment
 from irisedge_deploy.rollout.retained import RetainedState
 from irisedge_deploy.rollout.target import Target
 from irisedge_deploy.signer import Signer
@@ -22,6 +24,8 @@ from irisedge_deploy.signer import Signer
 # Capping the jump keeps a false report from exhausting the sequence numbers.
 MAX_SEQUENCE_JUMP = 1_000_000
 MAX_OUTAGE_S = 120
+
+Outcome = TypeVar("Outcome")
 
 
 class Publisher:
@@ -35,22 +39,24 @@ class Publisher:
         self.message = b""
         self._client, self._signer, self._topic = client, signer, target.topic(topics)
         self._catch_up = partial(catch_up, client, topics)
-        self._model: tuple[str, bytes] | None = None
+        self._model: str | None = None
+        self._upload: Callable[[], None] = lambda: None
         self._reconnected = threading.Event()
         client.on_connect(self._reconnected.set)
         keys = keyring([signer.key.public_key(), *map(read_public_key, trusted)])
-        self._retained, self._reports = RetainedState(client, topics, keys), KioskReports(topics)
-        for leaf in ("status", "model"):  # one at a time, for brokers with a short queue
+        self._sees_all = self._retry_while_offline(partial(wildcards_get_retained, client, topics))
+        inventory = self._retry_while_offline(partial(read_inventory, client, topics, self._catch_up))
+        self._retained, self._reports = RetainedState(client, topics, keys), KioskReports(topics, inventory)
+        for leaf in ("status", "model", "health"):  # one at a time, for brokers with a short queue
             self._reports.listen(client, leaf, BROKER_TIMEOUT_S)
             self._retry_while_offline(self._catch_up)
+        if not self._sees_all:
+            self._read_exact_topics(inventory)
         self._reconnected.clear()
         self._highest_at_start = self._on_broker().sequence
 
     def members(self) -> list[Kiosk]:
         return self.target.members(self._reports.kiosks())
-
-    def targets(self) -> list[Kiosk]:
-        return [kiosk for kiosk in self.members() if not self.target.is_pinned(kiosk)]
 
     def current(self) -> Deployment:
         """The deployment to build on. A replayed or restored one is ignored, or it would be re-signed."""
@@ -60,7 +66,7 @@ class Publisher:
         sequences = [self.target.sequence_at(kiosk) for kiosk in self.members()]
         if found.sequence and 2 * sum(sequence > found.sequence for sequence in sequences) > len(sequences):
             self.report(f"ignoring the state on {self._topic}: most kiosks have seen a later one")
-            return empty_deployment(self._topic)
+            return Deployment.empty(self._topic)
         return found
 
     def next_sequence(self) -> int:
@@ -75,14 +81,19 @@ class Publisher:
             )
         return highest + 1
 
-    def upload(self, model: bytes) -> None:
-        self._model = digest(model), model
-        self._retry_while_offline(lambda: self._retained.upload(model))
+    def upload(self, model: bytes, also_whole: bool) -> None:
+        self._model, self._upload = digest(model), partial(self._retained.upload, model, also_whole)
+        self._retry_while_offline(self._upload)
 
     def publish(self, deployment: Deployment) -> None:
         self._retry_while_offline(self._check_no_conflict)
         self.published = deployment.model_copy(update={"sequence": self.next_sequence()})
         self.message = self._signer.sign(self.published)
+        if len(self.message) > MESSAGE_BYTES:
+            raise IrisEdgeError(
+                f"{self.target}: its current, earlier and shadow models are too large for one deployment;"
+                " stop the shadow with `fleet rollback --shadow`"
+            )
         self._retry_while_offline(self._publish)
 
     def maintain(self) -> bool:
@@ -95,13 +106,25 @@ class Publisher:
         return True
 
     def clear_unused(self) -> None:
-        self._retry_while_offline(self._retained.clear_unused)
+        if self._sees_all:  # else another target may need any model
+            self._retry_while_offline(self._retained.clear_unused)
+
+    def _read_exact_topics(self, inventory: Inventory) -> None:
+        if self.target.kind == "group" and not inventory.kiosks:
+            raise Refused(
+                f"{self._client.address}: it sends no retained message to a wildcard filter, so the kiosks of"
+                " a group cannot be found; list them with `fleet enrol`, or use --device"
+            )
+        self._retained.follow_exactly(self._topic)
+        self._reports.fetch(
+            self._client, list(inventory.kiosks) if self.target.kind == "group" else [self.target.name]
+        )
+        self._retry_while_offline(self._catch_up)
 
     def _restore(self) -> None:
         self._reconnected.clear()
         self._check_no_conflict()
-        if self._model:
-            self._retained.upload(self._model[1])
+        self._upload()
         self._publish()
         if self._lacks_model() and not self._reconnected.is_set():
             raise Refused(
@@ -109,7 +132,7 @@ class Publisher:
             )
 
     def _lacks_model(self) -> bool:
-        return self._model is not None and self._model[0] not in self._retained.chunk_counts
+        return self._model is not None and self._model not in self._retained.chunk_counts
 
     def _publish(self) -> None:
         publish(self._client, self._topic, self.message)
@@ -126,9 +149,9 @@ class Publisher:
             raise IrisEdgeError(f"someone else has just changed {self.target}; leaving it to them")
 
     def _on_broker(self) -> Deployment:
-        return self._retained.deployments.get(self._topic) or empty_deployment(self._topic)
+        return self._retained.deployments.get(self._topic) or Deployment.empty(self._topic)
 
-    def _retry_while_offline(self, action: Callable[[], None]) -> None:
+    def _retry_while_offline(self, action: Callable[[], Outcome]) -> Outcome:
         deadline = time.monotonic() + MAX_OUTAGE_S
         while True:
             try:

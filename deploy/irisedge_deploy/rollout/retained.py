@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable
 
+from irisedge.core.limits import MODEL_CHUNK_BYTES
 from irisedge.delivery.client import Message, MqttClient
 from irisedge.delivery.topics import ANY
 from irisedge.updates.keys import Keyring
 from irisedge.updates.messages import (
     MAX_CHUNKS,
+    PART_BYTES,
     ChunkIndex,
     Deployment,
     Fault,
@@ -17,12 +19,14 @@ from irisedge.updates.messages import (
 )
 from irisedge.updates.signing import parse, verify
 from irisedge.updates.topics import FleetTopics
-from irisedge_deploy.connection import catch_up, publish
+from irisedge_deploy.connection import catch_up, publish, publish_all
 
 MODEL_ID = re.compile(rb'id\\?": ?\\?"([0-9a-f]{64})')
 
 
 class RetainedState:
+    """Follows every target's deployment, and which models the broker holds."""
+
     def __init__(self, client: MqttClient, topics: FleetTopics, keys: Keyring) -> None:
         self.deployments: dict[str, Deployment] = {}  # the highest that verified, by topic
         self.unverified: dict[str, Fault] = {}
@@ -34,12 +38,25 @@ class RetainedState:
         client.subscribe(topics.device(ANY), self._receive_state)
         client.subscribe(topics.index(ANY), self._receive_index)
 
-    def upload(self, model: bytes) -> None:
-        """The index goes up first and comes down last, so that no chunk is ever unlisted."""
-        model_id, chunks = digest(model), split_chunks(model)
-        publish(self._client, self._topics.index(model_id), ChunkIndex(chunks=len(chunks)).encode())
-        for number, chunk in enumerate(chunks):
-            publish(self._client, self._topics.chunk(model_id, number), chunk)
+    def follow_exactly(self, topic: str) -> None:
+        """Fetch one target's deployment from a broker that sends no retained message to a wildcard."""
+        self._client.subscribe(topic, lambda _: None)  # the wildcard's handler gets it too
+
+    def upload(self, model: bytes, also_whole: bool) -> None:
+        """The index goes up first and comes down last, so that no chunk is ever unlisted.
+
+        Agents of protocol 1 need each chunk whole.
+        """
+        model_id, chunks, topics = digest(model), split_chunks(model), self._topics
+        publish(self._client, topics.index(model_id), ChunkIndex(chunks=len(chunks)).encode())
+        for number, chunk in enumerate(chunks if also_whole else ()):
+            publish(self._client, topics.chunk(model_id, number), chunk)
+        parts = [
+            topic
+            for number in range(len(chunks))
+            for topic in topics.chunk_parts(model_id, number, len(model))
+        ]
+        publish_all(self._client, zip(parts, split_chunks(model, PART_BYTES), strict=True))
 
     def clear_unused(self) -> None:
         """State that does not verify may be a colleague's, so the chunks that it names are left alone."""
@@ -48,7 +65,10 @@ class RetainedState:
         for model, count in self.chunk_counts.copy().items():
             if model not in needed:
                 for number in range(count):
-                    publish(self._client, self._topics.chunk(model, number), b"")
+                    parts = self._topics.chunk_parts(model, number, count * MODEL_CHUNK_BYTES)
+                    publish_all(
+                        self._client, ((topic, b"") for topic in (self._topics.chunk(model, number), *parts))
+                    )
                 publish(self._client, self._topics.index(model), b"")
 
     def _receive_state(self, message: Message) -> None:
@@ -78,4 +98,4 @@ class RetainedState:
 
 
 def models_in(deployments: Iterable[Deployment]) -> set[str]:
-    return {release.id for one in deployments for release in (one.model, *one.earlier) if release}
+    return {release.id for one in deployments for release in (one.model, one.shadow, *one.earlier) if release}

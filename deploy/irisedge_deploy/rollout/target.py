@@ -22,7 +22,7 @@ class Target:
     def members(self, kiosks: Iterable[Kiosk]) -> list[Kiosk]:
         if self.kind == "device":
             return [kiosk for kiosk in kiosks if kiosk.device == self.name]
-        return [kiosk for kiosk in kiosks if kiosk.model and kiosk.model.group == self.name]
+        return [kiosk for kiosk in kiosks if kiosk.group == self.name]
 
     def is_pinned(self, kiosk: Kiosk) -> bool:
         return self.kind == "group" and bool(kiosk.model and kiosk.model.pinned)
