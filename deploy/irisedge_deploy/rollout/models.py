@@ -22,7 +22,7 @@ def push(publisher: Publisher, model: bytes, card_format: int, policy: RolloutPo
 
     monitor = RolloutMonitor(publisher, ModelChange(publisher.target))
     waves.check_canaries(monitor, policy)
-    takes_whole_chunks = True
+    takes_whole_chunks = publisher.fits(min(len(model), MODEL_CHUNK_BYTES))
     waves.skip_outdated(monitor, policy, obstacle)
     needs_whole = any(kiosk.model and kiosk.model.protocol < PROTOCOL for kiosk in monitor.targets())
     try:

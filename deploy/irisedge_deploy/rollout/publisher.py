@@ -11,7 +11,7 @@ from irisedge.core.errors import IrisEdgeError
 from irisedge.core.limits import MESSAGE_BYTES
 from irisedge.delivery.client import MqttClient, Offline, Refused
 from irisedge.updates.keys import keyring, read_public_key
-from irisedge.updates.messages import MAX_SEQUENCE, Deployment, digest
+from irisedge.updates.messages import MAX_CHUNKS, MAX_SEQUENCE, PART_BYTES, Deployment, digest
 from irisedge.updates.topics import FleetTopics
 from irisedge_deploy.connection import BROKER_TIMEOUT_S, catch_up, publish, wildcards_get_retained
 from irisedge_deploy.inventory import Inventory, read_inventory
@@ -39,11 +39,14 @@ class Publisher:
         self.message = b""
         self._client, self._signer, self._topic = client, signer, target.topic(topics)
         self._catch_up = partial(catch_up, client, topics)
+        self._longest_topic = f"{topics.chunk(digest(b''), MAX_CHUNKS)}.0"
         self._model: str | None = None
         self._upload: Callable[[], None] = lambda: None
         self._reconnected = threading.Event()
         client.on_connect(self._reconnected.set)
         keys = keyring([signer.key.public_key(), *map(read_public_key, trusted)])
+        if not (client.limits.retain_available and client.limits.wildcards_available):
+            raise Refused(f"{client.address}: rollouts need retained messages and wildcard subscriptions")
         self._sees_all = self._retry_while_offline(partial(wildcards_get_retained, client, topics))
         inventory = self._retry_while_offline(partial(read_inventory, client, topics, self._catch_up))
         self._retained, self._reports = RetainedState(client, topics, keys), KioskReports(topics, inventory)
@@ -57,6 +60,11 @@ class Publisher:
 
     def members(self) -> list[Kiosk]:
         return self.target.members(self._reports.kiosks())
+
+    def fits(self, size: int) -> bool:
+        """Whether the broker's announced limit allows a message of this size, with a model's topic."""
+        limit = self._client.limits.max_payload_bytes(self._longest_topic)
+        return limit is None or size <= limit
 
     def current(self) -> Deployment:
         """The deployment to build on. A replayed or restored one is ignored, or it would be re-signed."""
@@ -82,6 +90,12 @@ class Publisher:
         return highest + 1
 
     def upload(self, model: bytes, also_whole: bool) -> None:
+        if not self.fits(min(len(model), PART_BYTES)):
+            limit = self._client.limits.max_packet_bytes
+            raise Refused(
+                f"{self._client.address}: it takes {limit:,} bytes a packet, and a model travels in"
+                f" messages of {PART_BYTES:,}; raise its limit to 64 KB"
+            )
         self._model, self._upload = digest(model), partial(self._retained.upload, model, also_whole)
         self._retry_while_offline(self._upload)
 
