@@ -110,11 +110,14 @@ def test_reconnects_are_jittered_and_capped():
     assert max(delays) - min(delays) > 5
 
 
-def test_a_backlog_arrives_in_order_across_cut_connections(tmp_path, broker, subscriber):
+@pytest.mark.parametrize("version", ["5", "3.1.1"])
+@needs_mosquitto
+def test_a_backlog_arrives_in_order_across_cut_connections(tmp_path, broker, subscriber, version):
     with (
         Relay(broker) as relay,
-        delivering(tmp_path, client_for(relay), [("prediction", 0)] * 600) as (outbox, _),
+        delivering(tmp_path, client_for(relay, mqtt_version=version), [("prediction", 0)] * 600) as parts,
     ):
+        outbox, _ = parts
         for depth in (500, 300):
             wait_for(lambda depth=depth: outbox.depth <= depth, pause=0.001)
             relay.cut()
@@ -187,3 +190,40 @@ def test_a_frozen_broker_is_noticed(broker):
         assert "stopped answering" in client.fault
         broker.thaw()
         client.wait_connected(30)
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("irisedge.delivery.connection.ECHO_TIMEOUT_S", 0.5)
+    monkeypatch.setattr("irisedge.delivery.sender.FIRST_RETRY_S", 0.1)
+
+
+@needs_mosquitto
+def test_under_311_a_denied_message_is_kept_until_it_is_accepted(tmp_path, caplog, quick_retries):
+    acl = tmp_path / "acl"
+    acl.write_text("topic read kiosk/#\n")
+    with (
+        Broker(tmp_path / "broker", f"acl_file {acl}") as broker,
+        Subscriber(broker) as subscriber,
+        delivering(tmp_path, client_for(broker, mqtt_version="3.1.1"), [("prediction", 0)] * 150) as parts,
+    ):
+        outbox, sender = parts
+        wait_for(lambda: (outbox.depth, sender.parked) == (150, 150))
+        assert "both write and read the topic" in caplog.text
+        acl.write_text("topic readwrite kiosk/#\n")
+        broker.reload()
+        wait_for(lambda: (outbox.depth, sender.parked) == (0, 0))
+        wait_for(lambda: set(ids(subscriber)) == set(range(150)))
+
+
+@needs_mosquitto
+def test_under_311_a_kiosk_that_may_not_read_neither_loses_nor_floods(tmp_path, quick_retries):
+    acl = tmp_path / "acl"
+    acl.write_text("topic read kiosk/#\nuser kiosk\ntopic write kiosk/#\n")
+    with Broker(tmp_path / "broker", f"acl_file {acl}") as broker, Subscriber(broker) as subscriber:
+        for messages in ([("prediction", 0)] * 40, []):  # the second time, after a restart
+            client, heard = client_for(broker, mqtt_version="3.1.1", username="kiosk"), len(ids(subscriber))
+            with delivering(tmp_path, client, messages) as (outbox, sender):
+                wait_for(lambda heard=heard: ids(subscriber)[heard:].count(0) >= 3)
+                assert (outbox.depth, sender.parked) == (40, 40)
+        assert [number for number in ids(subscriber) if number] == list(range(1, 40))

@@ -1,6 +1,9 @@
 import contextlib
+import json
 import math
+import random
 import resource
+import shutil
 import signal
 import sqlite3
 import time
@@ -32,11 +35,11 @@ def contents(outbox):
 
 
 @contextlib.contextmanager
-def no_room():
-    """The kernel refuses every write to a file, as on a full disk."""
+def no_room(beyond=0):
+    """The kernel refuses every write past that place in a file, as on a full disk."""
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (beyond, limits[1]))
     try:
         yield
     finally:
@@ -119,12 +122,12 @@ def test_memory_is_bounded_while_the_disk_fails(path, monkeypatch):
         assert (contents(outbox), outbox.total("dropped")) == ([3, 4], 3)
 
 
-def test_a_file_that_is_no_database_is_set_aside(path):
+def test_a_file_that_is_no_database_is_replaced(path):
     path.write_bytes(b"rubbish" * 1000)
     with opened(path) as outbox:
         assert fill(outbox, [7]) == [True]
         assert (contents(outbox), outbox.total("corruptions")) == ([7], 1)
-    assert path.with_suffix(".corrupt").read_bytes().startswith(b"rubbish")
+    assert not any(b"rubbish" in file.read_bytes() for file in path.parent.iterdir())
 
 
 @pytest.mark.parametrize("damage", ["a page zeroed", "cut short"])
@@ -174,3 +177,108 @@ def test_format_1_still_opens(path):
             ("prediction", b'{"id":"a"}')
         ]
         assert (outbox.receipts(""), outbox.total("female")) == ({"f:1"}, 3)
+
+
+def power_cut(path):
+    """The path of a copy of the open outbox's files, as a kill leaves them."""
+    return shutil.copytree(path.parent, path.parent.with_name(f"{path.parent.name}-cut")) / path.name
+
+
+def stored_bytes(path):
+    return b"".join(file.read_bytes() for file in path.parent.iterdir())
+
+
+@pytest.mark.parametrize("zeroed", [16, 100, 4096])
+def test_a_zeroed_header_loses_nothing(path, zeroed):
+    with opened(path) as outbox:
+        fill(outbox, range(100))
+    path.write_bytes(bytes(zeroed) + path.read_bytes()[zeroed:])
+    with opened(path) as outbox:
+        outbox.tick()
+        assert contents(outbox) == list(range(100))
+        assert (outbox.total("dropped"), outbox.total("corruptions")) == (0, 1)
+
+
+@pytest.mark.parametrize("kept_bytes", [None, 0, 50, 4096, 3 * 4096, 7 * 4096 + 5, 12 * 4096])
+def test_what_a_truncated_or_vanished_file_loses_is_counted_once(path, kept_bytes):
+    with opened(path) as outbox:
+        fill(outbox, range(100))
+        outbox.remove(outbox.after(0, 10))
+    path.unlink() if kept_bytes is None else path.write_bytes(path.read_bytes()[:kept_bytes])
+    for _ in range(2):
+        with opened(path) as outbox:
+            outbox.tick()
+            kept = contents(outbox)
+            assert outbox.total("dropped") == 90 - len(kept) > 0
+            assert outbox.total("corruptions") == 1
+
+
+@pytest.mark.parametrize("share", [0, 0.5, 0.99])
+def test_what_a_truncated_log_loses_is_counted(path, share):
+    with opened(path) as outbox:
+        fill(outbox, range(10))
+        outbox.tick()
+        fill(outbox, range(10, 40))
+        path = power_cut(path)
+    wal = path.with_name(f"{path.name}-wal")
+    wal.write_bytes(wal.read_bytes()[: int(wal.stat().st_size * share)])
+    with opened(path) as outbox:
+        assert outbox.total("dropped") == 40 - len(contents(outbox)) > 0
+
+
+def test_a_kill_alone_counts_as_no_loss(path):
+    with opened(path) as outbox:
+        fill(outbox, range(10))
+        outbox.remove(outbox.after(0, 3))
+        outbox.record(totals={"female": 1})
+        path = power_cut(path)
+    with opened(path) as outbox:
+        assert (outbox.depth, outbox.total("dropped"), outbox.total("corruptions")) == (7, 0, 0)
+
+
+def test_what_was_only_in_memory_at_a_kill_is_counted_unless_its_file_remains(path):
+    with opened(path) as outbox:
+        fill(outbox, [0])
+        outbox.tick()
+        with no_room(beyond=1000):
+            fill(outbox, range(1, 4))
+            outbox.record(("prediction", b"000004"), receipts=["its file"])
+        path = power_cut(path)
+    with opened(path) as outbox:
+        assert (contents(outbox), outbox.total("dropped")) == ([0], 3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_delivered_message_is_in_no_file(path, monkeypatch, seed):
+    monkeypatch.setattr(outbox_module, "ERASE_S", 0)
+    rng, delivered = random.Random(seed), []
+    path.with_suffix(".corrupt").write_bytes(b"<0>")
+    with opened(path) as outbox:
+        for number in range(600):
+            outbox.record(("prediction", (b"<%d>" % number) * rng.randint(50, 90)))
+            if rng.random() < 0.03 or number == 599:
+                waiting = outbox.after(0, rng.randint(1, 60))
+                taken = [entry for entry in waiting if rng.random() < 0.8]
+                outbox.remove(taken)
+                outbox.tick()
+                delivered += [entry.payload[: entry.payload.index(b">") + 1] for entry in taken]
+                stored = stored_bytes(path)
+                assert not [mark for mark in delivered if mark in stored]
+    assert len(delivered) > 200
+
+
+def test_in_counts_only_mode_a_backlog_joins_the_totals(path, monkeypatch):
+    monkeypatch.setattr(outbox_module, "BATCH", 4)
+    with opened(path) as outbox:
+        for sex in ["female"] * 7 + ["male"] * 5 + ["undetermined"]:
+            outbox.record(("prediction", json.dumps({"sex": sex, "probability_female": 0.5}).encode()))
+        outbox.record(("counts", b"000007"), totals={"male": 2})
+    with opened(path) as outbox:
+        outbox.counts_only = True
+        with no_room():
+            assert contents(outbox) == [7]
+            unsaved = outbox.total("female")
+    with opened(path) as outbox:
+        assert contents(outbox) == [7]
+        assert [unsaved, *map(outbox.total, ("female", "male", "undetermined", "dropped"))] == [7, 7, 7, 1, 0]
+        assert b"probability" not in stored_bytes(path)

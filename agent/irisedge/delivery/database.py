@@ -24,6 +24,11 @@ CREATE TABLE totals (name TEXT NOT NULL UNIQUE, value INTEGER NOT NULL);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+KEEP_RECEIPT = "INSERT OR IGNORE INTO receipts VALUES (?)"
+FORGET_RECEIPT = "DELETE FROM receipts WHERE key = ?"
+SET_TOTAL = "INSERT INTO totals VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
+PAGE_BYTES = 4096
+PAGE_COUNT = slice(28, 32)  # in the file's header; where it is 0, SQLite goes by the file's size
 TABLES = ("messages", "receipts", "totals")
 CORRUPTION_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
@@ -85,6 +90,26 @@ def summary(database: sqlite3.Connection) -> OutboxSummary:
     return OutboxSummary(depth, last_position or 0, last_stamp, totals)
 
 
+def holds(database: sqlite3.Connection, position: int) -> bool:
+    return bool(database.execute("SELECT 1 FROM messages WHERE position = ?", (position,)).fetchone())
+
+
+def rewrite_messages(database: sqlite3.Connection) -> None:
+    """Deleting moves other rows between pages, and `secure_delete` misses the copies that they leave."""
+    with database:
+        rows = database.execute("SELECT * FROM messages").fetchall()
+        database.execute("DELETE FROM messages")
+        database.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?)", rows)
+
+
+def is_empty_file(path: Path) -> bool:
+    """SQLite would take a file that was cut to nothing for a new one."""
+    try:
+        return path.stat().st_size == 0
+    except OSError:
+        return False
+
+
 def is_corruption(error: Exception) -> bool:
     return (
         isinstance(error, sqlite3.Error) and getattr(error, "sqlite_errorcode", 0) & 0xFF in CORRUPTION_CODES
@@ -92,20 +117,41 @@ def is_corruption(error: Exception) -> bool:
 
 
 def recover(path: Path) -> None:
-    """Replace the file by one that holds every row still readable. The damaged one is kept beside it."""
+    """Replace the file by one that holds every row still readable. No copy is kept: it would hold answers."""
     fresh = path.with_suffix(".new")
     for leftover in path.parent.glob(f"{fresh.name}*"):
         leftover.unlink()
-    with contextlib.closing(connect(fresh)) as new, contextlib.closing(sqlite3.connect(path)) as old, new:
-        old.text_factory = _lenient_text
-        with contextlib.suppress(sqlite3.DatabaseError):
-            old.execute("PRAGMA writable_schema = ON")  # lets SQLite read a file that was cut short
+    connect(fresh).close()
+    if not _has_tables(path):
+        _copy_first_page(fresh, path)
+    with contextlib.closing(connect(fresh)) as new, contextlib.closing(_open_damaged(path)) as old, new:
         for table in TABLES:
             for row in _readable_rows(old, table):
                 new.execute(f"INSERT OR IGNORE INTO {table} VALUES ({','.join('?' * len(row))})", row)
-    path.replace(path.with_suffix(".corrupt"))
     path.with_name(f"{path.name}-wal").unlink(missing_ok=True)
     fresh.replace(path)
+
+
+def _open_damaged(path: Path) -> sqlite3.Connection:
+    database = sqlite3.connect(path)
+    database.text_factory = _lenient_text
+    with contextlib.suppress(sqlite3.DatabaseError):
+        database.execute("PRAGMA writable_schema = ON")  # lets SQLite read a file that was cut short
+    return database
+
+
+def _has_tables(path: Path) -> bool:
+    with contextlib.closing(_open_damaged(path)) as database, contextlib.suppress(sqlite3.DatabaseError):
+        return {name for (name,) in database.execute("SELECT name FROM sqlite_master")} >= set(TABLES)
+    return False
+
+
+def _copy_first_page(source: Path, target: Path) -> None:
+    """The first page holds only the header and the schema, which are the same in every outbox."""
+    page = bytearray(source.read_bytes()[:PAGE_BYTES])
+    page[PAGE_COUNT] = bytes(4)
+    with target.open("r+b") as file:
+        file.write(page)
 
 
 def _readable_rows(database: sqlite3.Connection, table: str) -> Iterator[list[Any]]:

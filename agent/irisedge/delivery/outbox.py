@@ -5,26 +5,32 @@ is served from there, and is saved later. So no fault of the disk reaches a call
 """
 
 import contextlib
+import json
 import logging
 import sqlite3
 import threading
 import time
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from irisedge.core.logs import ThrottledWarning
+from irisedge.core.terms import Sex
 from irisedge.delivery import database
 from irisedge.delivery.database import Entry
+from irisedge.delivery.ledger import Ledger, read_ledger, write_ledger
 from irisedge.delivery.messages import Storage
 
 log = logging.getLogger(__name__)
 
 MAX_UNSAVED_MESSAGES = 50_000  # about 25 MB
 RETRY_S = 2
-DROP_BATCH = 1000
+ERASE_S = 0.5  # between checkpoints, each of which takes removed messages out of the write-ahead log
+BATCH = 1000
+READ_AHEAD = 20  # rows; the first may be removed ones that are still in the file
+SEXES: tuple[Sex, ...] = get_args(Sex)
 
 
 @dataclass
@@ -33,25 +39,45 @@ class _UnsavedChanges:
     removed: set[int] = field(default_factory=set)
     receipts: dict[str, bool] = field(default_factory=dict)  # False: to be forgotten
     totals: Counter[str] = field(default_factory=Counter)  # differences
+    without_receipts: int = 0  # answers that could not be made again from their files
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.removed or self.receipts or self.totals)
+
+    @property
+    def answers(self) -> int:
+        return len(self.added) + sum(max(0, self.totals[sex]) for sex in SEXES)
 
 
 class Outbox:
-    """A durable queue, safe to use from any thread. `added` is set whenever there is a new message."""
+    """A durable queue, safe to use from any thread. `added` is set whenever there is a new message.
+
+    Call `tick` several times a second.
+    """
 
     def __init__(self, path: Path, max_messages: int, max_age_s: float) -> None:
         self.storage: Storage = "ok"
         self.added = threading.Event()
+        self.counts_only = False  # once set, no prediction is served: each joins the totals
         self._path, self._max_messages, self._max_age_s = path, max_messages, max_age_s
         self._database: sqlite3.Connection | None = None
         self._unsaved = _UnsavedChanges()
-        self._saved_depth = 0
-        self._saved_totals: dict[str, int] = {}
-        self._last_position = 0
+        self._saved_depth = self._last_position = 0
+        # Until the file is open, the ledger stands in for its counters.
+        self._ledger_path = path.with_suffix(".ledger")
+        ledger = read_ledger(self._ledger_path)
+        self._saved_answers = ledger.waiting
+        self._saved_totals = Counter(ledger.model_dump(include={"recorded", "dropped", "corruptions"}))
+        self._was_damaged = database.is_empty_file(path)
         # Age is running time, so that a clock that jumps years ahead drops nothing.
         self._epoch = time.monotonic()
-        self._retry_at = 0.0
+        self._retry_at = self._erased_at = 0.0
+        self._needs_erasing = True  # a killed agent leaves its log behind
         self._lock = threading.RLock()
         self._warn = ThrottledWarning(log)
+        self._count_lost(ledger.in_memory, "they were only in memory when the agent last stopped")
+        with contextlib.suppress(OSError):  # earlier releases kept a damaged file, with its answers
+            path.with_suffix(".corrupt").unlink()
         self._save()
 
     def __enter__(self) -> Self:
@@ -60,10 +86,11 @@ class Outbox:
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._retry_at = 0
-            if not self._save() and self._unsaved.added:
+            if not self._save(erase=True) and self._unsaved.added:
                 log.error(
                     "%s: %d messages could be neither saved nor sent", self._path, len(self._unsaved.added)
                 )
+            self._write_ledger(sync=True)
             self._close()
             self._retry_at = float("inf")
 
@@ -76,9 +103,19 @@ class Outbox:
     def is_saved(self) -> bool:
         return self.storage == "ok"
 
-    def total(self, name: str) -> int:
+    @property
+    def unconfirmed_through(self) -> int:
+        """Messages up to this position may have been delivered, so a restart must not send them all again."""
+        return self.total("unconfirmed_through")
+
+    def mark_unconfirmed(self, position: int) -> None:
         with self._lock:
-            return self._saved_totals.get(name, 0) + self._unsaved.totals[name]
+            self._unsaved.totals["unconfirmed_through"] += max(0, position - self.unconfirmed_through)
+
+    def total(self, name: str) -> int:
+        """A sex's visits that are not yet sent in counts-only mode, or `dropped` or `corruptions`."""
+        with self._lock:
+            return self._saved_totals[name] + self._unsaved.totals[name]
 
     def record(
         self,
@@ -87,44 +124,46 @@ class Outbox:
         totals: Mapping[str, int] | None = None,
     ) -> bool:
         """Adds a message (leaf and payload), receipts, and differences to totals. True if now on the disk."""
+        kept = dict.fromkeys(receipts, True)
         with self._lock:
             if message:
                 self._last_position += 1
                 stamp = time.monotonic() - self._epoch
                 entry = Entry.of(self._last_position, *message, stamp)
                 self._unsaved.added[entry.position] = entry
-            self._unsaved.receipts |= dict.fromkeys(receipts, True)
+            self._unsaved.receipts |= kept
             self._unsaved.totals.update(totals)
+            self._unsaved.without_receipts += not kept
             if len(self._unsaved.added) > MAX_UNSAVED_MESSAGES:
                 self._drop([next(iter(self._unsaved.added.values()))], "no room in memory")
-            saved = self._save(truncate_wal=bool(totals))
-        self.added.set()
+            saved = self._save(erase=bool(totals))  # the log's earlier totals would give away each answer
+        if message:
+            self.added.set()
         return saved
 
     def after(self, position: int, count: int) -> list[Entry]:
         """The next `count` messages after `position`, oldest first."""
         with self._lock:
-            removed = self._unsaved.removed
-            query = "SELECT * FROM messages WHERE position > ? ORDER BY position"
-            entries: list[Entry] = []
-            damaged: list[Entry] = []
-            with contextlib.closing(self._rows(query, position)) as rows:
-                for entry in (Entry(*row) for row in rows if row[0] not in removed):
-                    (entries if entry.is_intact else damaged).append(entry)
-                    if len(entries) == count:
-                        break
-            self._drop(damaged, "damaged")
-            entries += [entry for entry in self._unsaved.added.values() if entry.position > position]
-            return entries[:count]
+            entries = self._read(position, count)
+            if self.counts_only and any(entry.leaf == "prediction" for entry in entries):
+                self._count_predictions()
+                return [entry for entry in self._read(position, count) if entry.leaf != "prediction"]
+            return entries
 
     def remove(self, entries: Iterable[Entry]) -> None:
+        """Saved with the next change or `tick`. A removal that a crash undoes is only a repeat."""
         with self._lock:
-            self._forget(entries)
-            self._save()
+            # An entry may have been dropped or renumbered while it was sent, so compare before removing.
+            for entry in entries:
+                if self._unsaved.added.get(entry.position) == entry:
+                    del self._unsaved.added[entry.position]
+                elif entry in self._rows("SELECT * FROM messages WHERE position = ?", entry.position):
+                    self._unsaved.removed.add(entry.position)
 
     def receipts(self, prefix: str) -> set[str]:
         with self._lock:
-            self._save()  # opens the file, if a recovery has just replaced it
+            if not self._database:  # a recovery has just replaced the file
+                self._save()
             query = "SELECT key FROM receipts WHERE key >= ? AND key < ?"
             return {key for (key,) in self._rows(query, prefix, prefix + chr(0x10FFFF))}
 
@@ -134,82 +173,150 @@ class Outbox:
             self._save()
 
     def tick(self) -> None:
-        """Applies the limits, and tries a failed disk again."""
+        """Applies the limits, saves and erases removals, and tries a failed disk again."""
         with self._lock:
-            excess = min(self.depth - self._max_messages, DROP_BATCH)
+            oldest = self.after(0, 1)
+            excess = min(self.depth - self._max_messages, BATCH)
             if excess > 0:
                 self._drop(self.after(0, excess), "over outbox_max_messages")
             cutoff = time.monotonic() - self._epoch - self._max_age_s
-            if any(entry.stamp < cutoff for entry in self.after(0, 1)):
-                old = [entry for entry in self.after(0, DROP_BATCH) if entry.stamp < cutoff]
+            if oldest and oldest[0].stamp < cutoff:
+                old = [entry for entry in self.after(0, BATCH) if entry.stamp < cutoff]
                 self._drop(old, "over outbox_max_age_days")
-            self._save()
+            is_due = time.monotonic() - self._erased_at >= ERASE_S
+            self._save(erase=is_due and bool(self._needs_erasing or self._unsaved.removed))
+
+    def _read(self, position: int, count: int) -> list[Entry]:
+        entries: list[Entry] = []
+        query = "SELECT * FROM messages WHERE position > ? ORDER BY position LIMIT ?"
+        cursor = position
+        while len(entries) < count and (rows := self._rows(query, cursor, max(count, READ_AHEAD))):
+            cursor = rows[-1][0]
+            found = [Entry(*row) for row in rows if row[0] not in self._unsaved.removed]
+            intact = [entry for entry in found if entry.is_intact]
+            if len(intact) < len(found):
+                self._drop([entry for entry in found if not entry.is_intact], "damaged")
+            entries += intact
+        entries += [entry for entry in self._unsaved.added.values() if entry.position > position]
+        return entries[:count]
+
+    def _count_predictions(self) -> None:
+        """Each prediction leaves in the transaction that adds it to its total."""
+        position = 0
+        while entries := self._read(position, BATCH):
+            position = entries[-1].position
+            predictions = [entry for entry in entries if entry.leaf == "prediction"]
+            for entry in predictions:
+                depth = self.depth
+                self.remove([entry])
+                self._unsaved.totals[json.loads(entry.payload)["sex"]] += depth - self.depth
+            self._save(erase=bool(predictions))
 
     def _drop(self, entries: list[Entry], why: str) -> None:
-        if entries:
-            self._forget(entries)
-            self._unsaved.totals["dropped"] += len(entries)
-            self._warn(f"{self._path}: dropping messages: {why}")
+        depth = self.depth
+        self.remove(entries)
+        if self.depth < depth:
+            self._unsaved.totals["dropped"] += depth - self.depth
+            self._warn(f"{self._path}: dropped messages: {why}")
 
-    def _forget(self, entries: Iterable[Entry]) -> None:
-        """An entry may have been dropped or renumbered while it was sent, so compare before removing."""
-        for entry in entries:
-            if self._unsaved.added.get(entry.position) == entry:
-                del self._unsaved.added[entry.position]
-            elif entry in list(self._rows("SELECT * FROM messages WHERE position = ?", entry.position)):
-                self._unsaved.removed.add(entry.position)
+    def _count_lost(self, count: int, why: str) -> None:
+        if count > 0:
+            self._unsaved.totals["dropped"] += count
+            log.warning("%s: %d answers are lost: %s", self._path, count, why)
 
-    def _rows(self, query: str, *parameters: object) -> Generator[Any, None, None]:
+    def _rows(self, query: str, *parameters: object) -> list[Any]:
         if self._database:
             with self._handling_errors():
-                yield from self._database.execute(query, parameters)
+                return self._database.execute(query, parameters).fetchall()
+        return []
 
-    def _save(self, truncate_wal: bool = False) -> bool:
-        if time.monotonic() < self._retry_at:
-            return False
-        with self._handling_errors():
-            store = self._database or self._open()
-            if self._unsaved != _UnsavedChanges():
-                self._write(store, self._unsaved)
-                self.storage = "ok"
-            if truncate_wal:  # the log's earlier totals would give away each person's answer
-                store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-            return True
+    def _save(self, erase: bool = False) -> bool:
+        if time.monotonic() >= self._retry_at:
+            with self._handling_errors():
+                store = self._database or self._open()
+                if self._unsaved:
+                    self._write(store, self._unsaved)
+                    self.storage = "ok"
+                if erase:
+                    self._erase(store)
+                return True
+        self._needs_erasing |= erase
+        self._write_ledger()
         return False
+
+    def _erase(self, store: sqlite3.Connection) -> None:
+        """Leaves nothing of removed messages or of earlier totals in the file or its log."""
+        if self._needs_erasing and self.depth <= BATCH:
+            with contextlib.suppress(sqlite3.OperationalError):  # no room, which the checkpoint may make
+                database.rewrite_messages(store)
+        store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        self._write_ledger(sync=True)
+        self.storage, self._needs_erasing, self._erased_at = "ok", False, time.monotonic()
 
     def _write(self, store: sqlite3.Connection, changes: _UnsavedChanges) -> None:
         totals = {name: self.total(name) for name in changes.totals}
         # A removal that a power cut undoes is only a repeat, and not worth a wait for the disk.
         only_removals = not (changes.added or changes.receipts or totals)
         totals["depth"] = self.depth  # shows, after a recovery, how many rows could not be read
+        totals["recorded"] = self.total("recorded") + changes.answers
         store.execute(f"PRAGMA synchronous = {'NORMAL' if only_removals else 'FULL'}")
         with store:
             store.executemany("DELETE FROM messages WHERE position = ?", zip(changes.removed))
             store.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?)", changes.added.values())
             for key, is_kept in changes.receipts.items():
-                keep, forget = (
-                    "INSERT OR IGNORE INTO receipts VALUES (?)",
-                    "DELETE FROM receipts WHERE key = ?",
-                )
-                store.execute(keep if is_kept else forget, (key,))
-            store.executemany("REPLACE INTO totals VALUES (?, ?)", totals.items())
-        self._saved_depth, self._unsaved = self.depth, _UnsavedChanges()
-        self._saved_totals |= totals
+                store.execute(database.KEEP_RECEIPT if is_kept else database.FORGET_RECEIPT, (key,))
+            store.executemany(database.SET_TOTAL, totals.items())
+        self._needs_erasing |= bool(changes.removed)
+        self._unsaved = _UnsavedChanges()
+        self._set_saved(totals["depth"], {**self._saved_totals, **totals})
+        self._write_ledger()
+
+    def _set_saved(self, depth: int, totals: Mapping[str, int]) -> None:
+        self._saved_depth, self._saved_totals = depth, Counter(totals)
+        self._saved_answers = depth + sum(self._saved_totals[sex] for sex in SEXES)
+
+    def _write_ledger(self, sync: bool = False) -> None:
+        ledger = Ledger.model_construct(
+            recorded=self._saved_totals["recorded"],
+            waiting=max(0, self._saved_answers - len(self._unsaved.removed)),
+            in_memory=min(self._unsaved.without_receipts, self._unsaved.answers),
+            dropped=self.total("dropped"),
+            corruptions=self.total("corruptions"),
+        )
+        write_ledger(self._ledger_path, ledger, sync)
 
     def _open(self) -> sqlite3.Connection:
         store = self._database = database.connect(self._path)
-        depth, last_position, last_stamp, self._saved_totals = database.summary(store)
-        if (lost := self._saved_totals.get("depth", self._saved_depth) - depth) > 0:
-            self._unsaved.totals["dropped"] += lost
-        self._saved_depth, self._unsaved.removed = depth, set()
-        if depth:
+        summary = database.summary(store)
+        removed = {position for position in self._unsaved.removed if database.holds(store, position)}
+        self._account_for_losses(summary, len(self._unsaved.removed) - len(removed))
+        self._unsaved.removed = removed
+        if last_position := max(summary.last_position, self.unconfirmed_through):
             # What waited in memory while the file was out of reach goes after what the file holds.
             waiting = enumerate(self._unsaved.added.values(), max(last_position, self._last_position) + 1)
             self._unsaved.added = {position: entry._replace(position=position) for position, entry in waiting}
             self._last_position = max(last_position, self._last_position, *self._unsaved.added)
-            self._epoch = min(self._epoch, time.monotonic() - last_stamp)
+            self._epoch = min(self._epoch, time.monotonic() - summary.last_stamp)
         self.storage = "ok"
         return store
+
+    def _account_for_losses(self, found: database.OutboxSummary, delivered: int) -> None:
+        """Compares the file with what was last known of it. `delivered` missing rows are no loss."""
+        known, known_answers = self._saved_totals, self._saved_answers
+        self._set_saved(found.depth, found.totals)
+        # A file whose log was cut short is sound, but lacks its newest answers.
+        undone = max(0, known["recorded"] - self._saved_totals["recorded"])
+        if "depth" in found.totals:
+            lost = max(0, found.totals["depth"] - found.depth) + min(undone, known_answers)
+        else:
+            lost = known_answers - self._saved_answers
+        for name in ("dropped", "corruptions"):
+            if known[name] > self._saved_totals[name]:
+                self._unsaved.totals[name] += known[name] - self._saved_totals[name]
+        if undone or self._was_damaged:
+            self._unsaved.totals["corruptions"] += 1
+            self._was_damaged = False
+        self._count_lost(lost - delivered, "the file was damaged, cut short or removed")
 
     def _close(self) -> None:
         if self._database:
@@ -235,5 +342,4 @@ class Outbox:
         with contextlib.suppress(sqlite3.Error, OSError):  # no room for the copy: the next open tries again
             database.recover(self._path)
             log.warning("%s was corrupt; what could be read is kept, in a new file", self._path)
-            self._unsaved.totals["corruptions"] += 1
-            self._retry_at = 0
+            self._was_damaged, self._retry_at = True, 0
