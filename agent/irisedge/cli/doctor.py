@@ -1,64 +1,42 @@
 """Checks of a kiosk's set-up, made with the agent's own code. None changes what the agent keeps."""
 
 import os
-import secrets
 import shutil
-import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
-from irisedge.cli.live_view import hint, next_frames, read_only_source
-from irisedge.core.errors import IrisEdgeError, describe
+from irisedge.cli.doctor_broker import check_broker
+from irisedge.cli.finding import CheckError, Finding, run_check
+from irisedge.cli.live_view import JudgedFrame, hint, next_frames, read_only_source
+from irisedge.core.errors import IrisEdgeError
 from irisedge.core.limits import MEGABYTE, MODEL_BYTES
-from irisedge.delivery.client import MqttClient, Refused
-from irisedge.delivery.topics import Topics
+from irisedge.core.terms import Reason
 from irisedge.model.gates import Gates
 from irisedge.model.predictor import Predictor
 from irisedge.service.state import FolderInUseError, lock_state_folder, read_state
 from irisedge.settings import Settings
+from irisedge.settings.source_kind import classify_source
 from irisedge.updates.keys import read_public_key
 from irisedge.updates.messages import UpdateError
 from irisedge.updates.store import Store
+from irisedge.vision.roll import upright_rotation
 
-TIMEOUT_S = 5
-PROBE_BYTES = 1024  # more than any prediction or health message
 MIN_FREE_BYTES = 3 * MODEL_BYTES
 
 
-@dataclass(frozen=True)
-class Finding:
-    """The result of one check. A failed one has a `fix`."""
-
-    check: str
-    ok: bool
-    detail: str
-    fix: str | None = None
-
-
-class CheckError(Exception):
-    """A failed check, with advice more specific than its usual one."""
-
-    def __init__(self, detail: str, fix: str) -> None:
-        super().__init__(detail)
-        self.fix = fix
-
-
-def run_checks(settings: Settings) -> Iterator[Finding]:
+def run_checks(settings: Settings, publish_probe: bool = False) -> Iterator[Finding]:
+    """With `publish_probe`, an empty message is sent on the topic of predictions."""
     checks: dict[str, tuple[Callable[[Settings], str], str]] = {
         "config": (_config, "Correct the setting that names this file."),
         "state": (_state, "Set state_dir to a folder that this user owns."),
         "model": (_model, "Set model to a file from `irisedge train`, or to `starter`."),
         "camera": (_camera, "Set source to a camera, a stream, a video or a folder that exists."),
-        "broker": (_broker, "Check the broker's URL, the network, tls_ca and this kiosk's credentials."),
     }
     for name, (check, usual_fix) in checks.items():
-        try:
-            yield Finding(name, True, check(settings))
-        except CheckError as error:
-            yield Finding(name, False, str(error), error.fix)
-        except (IrisEdgeError, OSError) as error:
-            yield Finding(name, False, describe(error), usual_fix)
+        yield run_check(name, partial(check, settings), usual_fix)
+    yield from check_broker(settings, _is_running(settings), publish_probe)
 
 
 def _config(settings: Settings) -> str:
@@ -99,12 +77,12 @@ def _model(settings: Settings) -> str:
 
 
 def _camera(settings: Settings) -> str:
+    _check_folder(settings)
     with read_only_source(settings) as source:
         deadline = time.monotonic() + settings.stall_s + 1
         while not source.ended and time.monotonic() < deadline:
             if views := next_frames(source, Gates()):
-                height, width = views[0].frame.shape
-                return f"{width}x{height} frames. {hint(views[0].location.reason)}"
+                return _describe_view(views[0], settings)
             if settings.watch and source.state == "ok":
                 return "the folder can be read"
             if source.fault:
@@ -117,24 +95,26 @@ def _camera(settings: Settings) -> str:
         raise CheckError(f"{source.state}: {source.fault or 'no frame came'}", fix)
 
 
-def _broker(settings: Settings) -> str:
-    state = read_state(settings.state_dir) if settings.state_dir.is_dir() else None
-    token = secrets.token_hex(8)
-    device = settings.device_id or (state.device_id if state else f"doctor-{token}")
-    topic, probe = Topics(settings.prefix).kiosk(device, "doctor"), token.encode().ljust(PROBE_BYTES)
-    returned = threading.Event()
-    fix = f"Let this user read and write {topic.removesuffix('doctor')}# at the broker, up to 1 KB."
-    with MqttClient(settings, f"doctor-{token}") as client:
-        client.subscribe(topic, lambda message: returned.set() if message.payload == probe else None)
-        client.wait_connected(TIMEOUT_S)
-        started = time.monotonic()
-        try:
-            client.publish(topic, probe).result(TIMEOUT_S)
-        except (Refused, TimeoutError) as error:
-            raise CheckError(str(error) or f"{topic}: the broker did not acknowledge", fix) from None
-        if not returned.wait(TIMEOUT_S):  # all that MQTT 3.1.1 shows of a denial
-            raise CheckError(f"{topic}: acknowledged, but never delivered", fix)
-        return f"{client.address}: round trip in {1000 * (time.monotonic() - started):.0f} ms"
+def _describe_view(view: JudgedFrame, settings: Settings) -> str:
+    height, width = view.frame.shape
+    size, location = f"{width}x{height} frames", view.location
+    if location.reason == Reason.ROTATED and location.quality:
+        rotate = upright_rotation(location.quality.roll, settings.rotate, settings.mirror)
+        if rotate is not None:
+            raise CheckError(f"{size}, with the eye on its side or upside down", f"Set rotate = {rotate}.")
+    return f"{size}. {hint(location.reason)}"
+
+
+def _check_folder(settings: Settings) -> None:
+    if not settings.source or classify_source(settings.source) not in ("folder", "file"):
+        return
+    path = Path(settings.source)
+    if settings.watch and not path.is_dir():
+        raise CheckError(f"{path}: no such folder", "Create or mount it. The agent waits until it is there.")
+    folder = path if path.is_dir() else path.parent
+    if settings.delete_after and path.exists() and not os.access(folder, os.W_OK):
+        fix = "Let this user write to the folder. On an installed kiosk, run the installer again."
+        raise CheckError(f"{folder}: delete_after cannot delete the eye images there", fix)
 
 
 def _is_running(settings: Settings) -> bool:
@@ -145,3 +125,5 @@ def _is_running(settings: Settings) -> bool:
             return False
     except FolderInUseError:
         return True
+    except IrisEdgeError:  # the check of the state folder says why
+        return False

@@ -1,5 +1,5 @@
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,8 +9,16 @@ from irisedge.core.text import printable
 if TYPE_CHECKING:
     from irisedge.settings import Settings
 
+PublishProbe = Annotated[
+    bool,
+    typer.Option(
+        "--publish-probe",
+        help="Send an empty message on the topic of predictions, which subscribers will get.",
+    ),
+]
 
-def doctor(settings: "Settings", as_json: AsJson = False) -> None:
+
+def doctor(settings: "Settings", as_json: AsJson = False, publish_probe: PublishProbe = False) -> None:
     """Check a kiosk's config, state, model, camera and broker."""
     import logging
 
@@ -18,12 +26,13 @@ def doctor(settings: "Settings", as_json: AsJson = False) -> None:
 
     logging.disable()  # the findings say it all
     all_ok = True
-    for finding in run_checks(settings):
+    for finding in run_checks(settings, publish_probe):
         all_ok &= finding.ok
         if as_json:
             print_json(asdict(finding))
             continue
-        print(printable(f"{'ok' if finding.ok else 'FAIL':5}{finding.check:8}{finding.detail}"), flush=True)
+        verdict = "FAIL" if not finding.ok else "warn" if finding.fix else "ok"
+        print(printable(f"{verdict:5}{finding.check:8}{finding.detail}"), flush=True)
         if finding.fix:
             print(printable(f"{'':5}{'fix':8}{finding.fix}"), flush=True)
     if not all_ok:
