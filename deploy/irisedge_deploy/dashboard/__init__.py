@@ -1,0 +1,1 @@
+"""`irisedge dashboard`: the reference subscriber, and the fleet's page."""
