@@ -19,7 +19,7 @@ from irisedge.core.names import NAME
 from irisedge.delivery.client import Message, MqttClient, Offline
 from irisedge.delivery.messages import Versioned
 from irisedge.delivery.topics import Topics
-from irisedge_deploy.connection import BROKER_TIMEOUT_S
+from irisedge_deploy.connection import BROKER_TIMEOUT_S, publish
 
 MAX_KIOSKS = 100_000
 PAGE_KIOSKS = 400  # under 64 KB, even with the longest names
@@ -95,12 +95,10 @@ def write_inventory(client: MqttClient, topics: Topics, inventory: Inventory, re
     ]
     pages = {hashlib.sha256(payload).hexdigest()[:16]: payload for payload in payloads}
     for page, payload in pages.items():
-        publish_retained(client, _page_topic(topics, page), payload)
-    publish_retained(
-        client, index_topic(topics), InventoryIndex(pages=list(pages)).encode() if pages else b""
-    )
+        publish(client, _page_topic(topics, page), payload)
+    publish(client, index_topic(topics), InventoryIndex(pages=list(pages)).encode() if pages else b"")
     for page in set(replaces.pages) - pages.keys():
-        publish_retained(client, _page_topic(topics, page), b"")
+        publish(client, _page_topic(topics, page), b"")
 
 
 def read_retained(
@@ -118,14 +116,6 @@ def read_retained(
         return b""
     finally:
         client.unsubscribe(topic)
-
-
-def publish_retained(client: MqttClient, topic: str, payload: bytes) -> None:
-    """Returns once the broker has it. An empty payload clears the topic."""
-    try:
-        client.publish(topic, payload, retain=True).result(BROKER_TIMEOUT_S)
-    except TimeoutError:
-        raise Offline(f"{client.address}: no answer in {BROKER_TIMEOUT_S} s") from None
 
 
 def _page_topic(topics: Topics, page: str) -> str:

@@ -3,6 +3,7 @@
 import typer
 
 from irisedge_deploy.commands.accounts import credentials, keygen, revoke
+from irisedge_deploy.commands.enrolment import enrol, forget, list_kiosks
 from irisedge_deploy.commands.kiosks import compare, pause, restart, resume, status
 from irisedge_deploy.commands.rollouts import promote, push, rollback, set_settings, unpin
 
@@ -20,6 +21,9 @@ for command in (
     restart,
     credentials,
     revoke,
+    enrol,
+    forget,
 ):
     fleet.command()(command)
 fleet.command("set")(set_settings)
+fleet.command("list")(list_kiosks)

@@ -1,0 +1,1 @@
+"""Adding kiosks to a fleet, and removing them."""
