@@ -1,41 +1,52 @@
 """A virtual environment for each version, and a link to the one in use."""
 
 import hashlib
+import json
+import platform
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
-from kiosk_installer.host import CHECKOUT, Host, link, run
+from kiosk_installer.changes import Changes
+from kiosk_installer.host import CHECKOUT, IS_BUNDLE, Host, InstallError, run, shipped
 
 SOURCES = ("pyproject.toml", "constraints.txt", "agent/**/*", "training/**/*", "deploy/irisedge_deploy/**/*")
+# `metrics_port` may be set at any time, so its library is always there.
+EXTRAS = "[metrics]"
+WHEEL_LIST = "wheels.json"  # in the bundle: for each platform, its wheels' names and hashes
+PIP_INSTALL = ("install", "--quiet", "--no-cache-dir", "--disable-pip-version-check")
+PIP_FAILED = "pip failed; whatever was installed before is untouched"
 
 
-def current(host: Host) -> Path | None:
-    path = host.program / "current"
-    return path.resolve() if path.exists() else None
+def platform_name(machine: str, python: str) -> str:
+    return f"Python {python} on {machine}"
 
 
 def build(host: Host) -> Path:
-    release = host.program / "releases" / _fingerprint()
+    """Returns the environment of this version, which is made unless it is there already."""
+    wheels = _bundled_wheels() if IS_BUNDLE else None
+    release = host.program / "releases" / _fingerprint(wheels or _source_hashes())
     complete = release / "complete"
     if not complete.exists():
-        venv = (sys.executable, "-m", "venv", "--clear", release)
-        run(*venv, failure="could not make a virtual environment; run: apt install python3-venv")
-        pip = (release / "bin/python", "-m", "pip", "install", "--quiet", "--no-cache-dir")
-        pins = ("--only-binary=:all:", "--constraint", CHECKOUT / "constraints.txt")
-        run(*pip, *pins, CHECKOUT, failure="pip failed; whatever was installed before is untouched")
+        if wheels:
+            _install_wheels(release, list(wheels))
+        else:
+            _install_checkout(release)
         run("sync", "--file-system", release, failure=f"could not write {release} to the disk")
         complete.touch()
     return release
 
 
-def switch(host: Host, release: Path) -> bool:
-    link(host.command, host.program / "current/bin/irisedge")
-    return link(host.program / "current", release.relative_to(host.program))
+def switch(host: Host, release: Path, changes: Changes) -> None:
+    changes.link(host.command, host.program / "current/bin/irisedge")
+    changes.link(host.program / "current", release.relative_to(host.program))
 
 
 def others(host: Host) -> list[Path]:
-    return [path for path in (host.program / "releases").iterdir() if path.resolve() != current(host)]
+    """The environments that are not in use."""
+    current = (host.program / "current").resolve()
+    return [path for path in (host.program / "releases").iterdir() if path.resolve() != current]
 
 
 def prune(host: Host) -> None:
@@ -44,10 +55,50 @@ def prune(host: Host) -> None:
         shutil.rmtree(release)
 
 
-def _fingerprint() -> str:
+def _install_checkout(release: Path) -> None:
+    venv = (sys.executable, "-m", "venv", "--clear", release)
+    run(*venv, failure="could not make a virtual environment; run: apt install python3-venv")
+    pins = ("--only-binary=:all:", "--constraint", CHECKOUT / "constraints.txt")
+    run(release / "bin/python", "-m", "pip", *PIP_INSTALL, *pins, f"{CHECKOUT}{EXTRAS}", failure=PIP_FAILED)
+
+
+def _install_wheels(release: Path, names: list[str]) -> None:
+    """pip runs from its own wheel, so the host needs no package beyond python3."""
+    venv = (sys.executable, "-m", "venv", "--clear", "--without-pip", release)
+    run(*venv, failure="could not make a virtual environment")
+    with tempfile.TemporaryDirectory(dir=release) as folder:  # /tmp may be a small RAM disk
+        for name in names:
+            Path(folder, name).write_bytes(shipped(f"wheels/{name}").read_bytes())
+        [pip] = Path(folder).glob("pip-*.whl")
+        wheels = sorted(set(Path(folder).iterdir()) - {pip})
+        offline = ("--no-index", "--no-deps")
+        run(release / "bin/python", pip / "pip", *PIP_INSTALL, *offline, *wheels, failure=PIP_FAILED)
+
+
+def _bundled_wheels() -> dict[str, str]:
+    by_platform: dict[str, dict[str, str]] = json.loads(shipped(WHEEL_LIST).read_bytes())
+    here = platform_name(platform.machine(), _python_version())
+    if here not in by_platform:
+        raise InstallError(
+            f"this host has {here}, and the bundle is for {', '.join(by_platform)}; "
+            "build one for it with deploy/bundle.py's --python and --machine"
+        )
+    return by_platform[here]
+
+
+def _source_hashes() -> dict[str, str]:
+    return {
+        str(path.relative_to(CHECKOUT)): hashlib.sha256(path.read_bytes()).hexdigest()
+        for pattern in SOURCES
+        for path in CHECKOUT.glob(pattern)
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+
+
+def _fingerprint(hashes: dict[str, str]) -> str:
     """An environment does not survive a change of Python's minor version, so that counts too."""
-    found = hashlib.sha256(str(sys.version_info[:2]).encode())
-    for path in sorted(path for pattern in SOURCES for path in CHECKOUT.glob(pattern)):
-        if path.is_file() and "__pycache__" not in path.parts:
-            found.update(bytes(path.relative_to(CHECKOUT)) + hashlib.sha256(path.read_bytes()).digest())
-    return found.hexdigest()[:12]
+    return hashlib.sha256(json.dumps([_python_version(), hashes], sort_keys=True).encode()).hexdigest()[:12]
+
+
+def _python_version() -> str:
+    return f"{sys.version_info.major}.{sys.version_info.minor}"

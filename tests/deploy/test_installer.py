@@ -1,17 +1,25 @@
-"""The real installer under a scratch root. It downloads nothing, and is lent the test's own libraries."""
+"""The real installer under a scratch root. It downloads nothing, and is lent the test's own libraries.
 
+tests/system/under_systemd.py has what needs a running systemd.
+"""
+
+import ensurepip
 import os
+import platform
 import re
+import runpy
 import shutil
 import subprocess
 import sys
 import sysconfig
 import tomllib
+from pathlib import Path
 
 import pytest
 
 from irisedge_deploy.signer import generate_key
 from support.data import ROOT
+from support.processes import free_port
 from support.secured import SecuredBroker, commands, run_commands
 
 pytestmark = pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
@@ -26,17 +34,16 @@ if [ "$2" = restart ] && [ -e {root}/refuse ]; then rm {root}/refuse; exit 1; fi
 
 
 class Installation:
-    def __init__(self, root):
-        self.root = root
-        self.port = SecuredBroker(root).port
+    def __init__(self, root, broker):
+        self.root, self.port = root, broker.port
         generate_key(root / "release")
-        (root / "lobby-1.password").write_text("secret\n")
         for folder in ("run/systemd/system", "mocks"):
             (root / folder).mkdir(parents=True)
         mock = root / "mocks/systemctl"
         mock.write_text(SYSTEMCTL.format(real=shutil.which("systemctl"), root=root))
         mock.chmod(0o755)
         self.env = os.environ | {
+            "IRISEDGE_CONFIG": "operator.toml",
             "PATH": f"{root}/mocks:{os.environ['PATH']}",
             "PYTHONPATH": sysconfig.get_path("purelib"),
             "PIP_IGNORE_INSTALLED": "1",
@@ -48,16 +55,20 @@ class Installation:
     def documented(self, heading):
         return run_commands(commands("install.md", heading)[0], self.root, self.port, self.env)
 
-    def run(self, *arguments, checkout=ROOT):
-        command = [sys.executable, checkout / "deploy/install.py", "--root", self.root, *arguments]
+    def run(self, *arguments, installer="irisedge.pyz"):
+        command = [sys.executable, installer, "--root", self.root, *arguments]
         return subprocess.run(command, cwd=self.root, env=self.env, capture_output=True, text=True)
 
     def settings(self):
         return tomllib.loads((self.root / "etc/irisedge/config.toml").read_text())
 
+    def files(self):
+        paths = [*self.root.glob("etc/irisedge/*"), *self.root.glob("etc/systemd/**/*.conf")]
+        return {path: (path.read_bytes(), path.stat().st_mode) for path in paths}
+
     def calls(self):
         calls = (self.root / "calls").read_text().split()
-        (self.root / "calls").unlink()
+        (self.root / "calls").write_text("")
         return [call for call in calls if call != "daemon-reload"]
 
     def verify_unit(self):
@@ -77,78 +88,108 @@ class Installation:
         return done.returncode, done.stdout + done.stderr
 
 
-@pytest.fixture(scope="module")
-def checkout(tmp_path_factory):
-    """A copy, which a test may change."""
-    copy = tmp_path_factory.mktemp("checkout")
-    for name in ("agent", "training", "deploy", "systemd"):
-        shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "constraints.txt", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, copy)
-    return copy
+def write_bundle(out, machine, wheels=()):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(ROOT / "deploy")
+        bundle = runpy.run_path(str(ROOT / "deploy/bundle.py"))
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    bundle["write_bundle"](out, {bundle["platform_name"](machine, python): list(wheels)})
+    return out
 
 
-def test_life_of_an_installation(tmp_path, checkout):
+@pytest.fixture
+def kiosk(tmp_path):
+    """A broker and a bundle of the agent's own wheel, with nothing installed yet."""
+    build = [sys.executable, "-m", "hatchling", "build", "--target=wheel", f"--directory={tmp_path}"]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    pip = Path(ensurepip.__file__).parent.glob("_bundled/pip-*.whl")
+    pip = [*pip] or Path(sysconfig.get_config_var("WHEEL_PKG_DIR")).glob("pip-*.whl")  # Debian's place for it
+    write_bundle(tmp_path / "irisedge.pyz", platform.machine(), [*tmp_path.glob("*.whl"), *pip])
+    with SecuredBroker(tmp_path) as broker:
+        kiosk = Installation(tmp_path, broker)
+        kiosk.documented("Enrol kiosks")
+        broker.stop()
+        broker.start()
+        shutil.copy(tmp_path / "kiosks/lobby-1.kiosk", tmp_path)
+        yield kiosk
+
+
+def test_life_of_an_installation(kiosk):
     """One test, because each virtual environment takes seconds."""
-    kiosk, root = Installation(tmp_path), tmp_path
+    root = kiosk.root
     config, current = root / "etc/irisedge/config.toml", root / "opt/irisedge/current"
 
-    assert kiosk.documented("Install") == "irisedge is installed\n"
+    assert kiosk.documented("Install a kiosk") == "irisedge is installed\n"
     assert kiosk.calls() == ["restart"]
     assert (kiosk.settings()["username"], kiosk.settings()["trusted_key"]) == ("lobby-1", ["trusted-1.pub"])
     assert (root / "etc/irisedge/password").stat().st_mode & 0o777 == 0o600
     assert re.search(r"^irisedge:.*nologin$", (root / "etc/passwd").read_text(), re.MULTILINE)
     assert (root / "etc/systemd/system/multi-user.target.wants/irisedge.service").is_symlink()
     assert kiosk.verify_unit() == (0, "")
-    doctor = [root / "usr/local/bin/irisedge", "doctor", "--config", config, "--source", "simulator"]
-    assert re.search(
-        r"ok +config", subprocess.run(doctor, env=kiosk.env, capture_output=True, text=True).stdout
-    )
 
-    assert kiosk.documented("Install") == "irisedge is up to date\n"
+    assert kiosk.documented("Install a kiosk") == "irisedge is up to date\n"
     assert kiosk.calls() == ["start"]
 
     config.write_text(config.read_text() + "# mine\nleave_s = 2\n")
     kiosk.documented("Change a setting, or upgrade")
-    assert (kiosk.settings()["group"], kiosk.calls()) == ("entrances", ["restart"])
-    assert config.read_text().endswith("# mine\nleave_s = 2\n")
+    assert (kiosk.settings()["group"], kiosk.settings()["metrics_port"]) == ("exits", 9464)
+    assert ("# mine\nleave_s = 2\n" in config.read_text(), kiosk.calls()) == (True, ["restart"])
 
-    before = config.read_text()
+    before = kiosk.files()
     assert "group: must be 1 to 64 letters" in kiosk.run("--group", 'a"\nb').stderr
     assert "this is a private key" in kiosk.run("--trusted-key", "release.key").stderr
-    assert (config.read_text(), list(root.glob("calls"))) == (before, [])
-    assert b"PRIVATE" not in (root / "etc/irisedge/trusted-1.pub").read_bytes()
+    wrong_port = ("--broker", f"mqtts://localhost:{free_port()}")
+    assert "the previous version and settings are kept" in kiosk.run(*wrong_port).stderr
+    assert (kiosk.files(), kiosk.calls()) == (before, [])
 
-    assert kiosk.run("--tls-cert", "server.pem", "--tls-key", "server.key").returncode == 0
-    assert (
-        "LoadCredential=tls_key:/etc/irisedge/client.key" in (root / f"{UNIT}.d/credentials.conf").read_text()
-    )
+    certificate = ("--tls-cert", "server.pem", "--tls-key", "server.key")
+    later = ("--source", "/srv/100% later", "--set", "delete_after=true", "--set", "metrics_port=")
+    assert "warning: broker" in kiosk.run(*wrong_port, "--force", *certificate, *later).stderr
+    drop_ins = "".join(path.read_text() for path in root.glob(f"{UNIT}.d/*"))
+    assert "LoadCredential=tls_key:/etc/irisedge/client.key" in drop_ins
+    assert 'ReadWritePaths="-/srv"' in drop_ins
+    assert (kiosk.settings()["watch"], "metrics_port" in kiosk.settings()) == (True, False)
     assert (kiosk.verify_unit(), kiosk.calls()) == ((0, ""), ["restart"])
 
-    state = root / "var/lib/irisedge/outbox.sqlite"
+    state = root / "var/lib/irisedge/kept"
     state.parent.mkdir(parents=True, exist_ok=True)
-    state.write_text("kept")
-    first = current.resolve()
-    (checkout / "agent/irisedge/newer.py").touch()
+    state.touch()
+    first, before, from_checkout = current.resolve(), kiosk.files(), {"installer": ROOT / "deploy/install.py"}
     (root / "refuse").touch()
-    assert "the previous version runs again" in kiosk.run(checkout=checkout).stderr
-    assert (current.resolve(), kiosk.calls()) == (first, ["restart", "restart"])
-    assert kiosk.run(checkout=checkout).returncode == 0
-    assert list(current.glob("lib/*/site-packages/irisedge/newer.py"))
+    assert "the previous version and settings are kept" in kiosk.run("--group=new", **from_checkout).stderr
+    assert (current.resolve(), kiosk.files(), kiosk.calls()) == (first, before, ["restart", "restart"])
+    assert kiosk.run(**from_checkout).stdout == "irisedge is installed\n"  # though the broker is unreachable
     assert (first.exists(), kiosk.calls()) == (False, ["restart"])
 
-    for _ in range(2):
-        kiosk.documented("Uninstall")
-    assert kiosk.calls() == ["stop"]
+    kiosk.documented("Remove a kiosk")
+    assert (kiosk.run("--uninstall").returncode, kiosk.calls()) == (0, ["stop"])
     assert not [*root.glob("opt/*"), *root.glob("usr/local/bin/*"), *root.rglob("irisedge.service")]
-    assert (state.read_text(), kiosk.settings()["group"]) == ("kept", "entrances")
+    assert (state.exists(), kiosk.settings()["group"]) == (True, "exits")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('{"schema": 1, "settings": {"broker": "mqtt://localh', "not a whole kiosk file"),
+        ("device_id,group", "not a whole kiosk file"),
+        ('{"schema": 2}', "its format is version 2"),
+        ('{"schema": 1, "settings": {"broker": "b", "source": "simulater"}, "files": {}}', "not found"),
+        ('{"schema": 1, "settings": {"broker": "b", "source": "simulator"}, "files": {}}', "bundle is for"),
+    ],
+)
+def test_a_wrong_file_or_bundle_is_named(tmp_path, content, cause):
+    (file := tmp_path / "a.kiosk").write_text(content)
+    bundle = write_bundle(tmp_path / "irisedge.pyz", "riscv64")
+    done = subprocess.run([sys.executable, bundle, file, "--root", tmp_path], capture_output=True, text=True)
+    assert cause in done.stderr
+    assert set(tmp_path.iterdir()) == {file, bundle}
 
 
 def test_first_install_names_what_is_missing(tmp_path):
     command = [sys.executable, ROOT / "deploy/install.py", "--root", tmp_path, "--source", "simulator"]
     assert (
         subprocess.run(command, capture_output=True, text=True).stderr
-        == "install.py: a first install needs --broker\n"
+        == "install: a first install needs --broker\n"
     )
     assert not list(tmp_path.iterdir())
 

@@ -143,7 +143,8 @@ def test_the_documented_commands(secured, tmp_path, monkeypatch):
     environment = {**os.environ, "IRISEDGE_CONFIG": "operator.toml"}
     for name in ("lobby", "trial"):
         (tmp_path / f"{name}.onnx").write_bytes(rigged(name))
-    run("Accounts")
+    run_commands(*commands("install.md", "Accounts"), tmp_path, secured.port)
+    run_commands("irisedge fleet credentials lobby-1", tmp_path, secured.port)
     assert (
         "dashboard"
         not in (secured.accounts / "passwords").read_text() + (secured.accounts / "acl").read_text()

@@ -15,7 +15,9 @@ apt() {{ :; }}
 systemctl() {{ :; }}
 journalctl() {{ :; }}
 irisedge() {{
-  case "$2" in credentials | revoke) set -- "$@" --broker-dir {root}/etc/mosquitto/irisedge ;; esac
+  case "$2" in
+    credentials | revoke | enrol | forget) set -- "$@" --broker-dir {root}/etc/mosquitto/irisedge ;;
+  esac
   {python} -m irisedge "$@"
 }}
 """
@@ -32,7 +34,7 @@ def run_commands(script, root, port, env=None):
     for documented, here in {
         " /etc/": f" {root}/etc/",
         " -o mosquitto": "",
-        "python3 deploy/install.py": f"{sys.executable} deploy/install.py --root {root}",
+        "python3 irisedge.pyz": f"{sys.executable} irisedge.pyz --root {root}",
         " deploy/": f" {ROOT}/deploy/",
         "mqtts://broker.example.com": f"mqtts://localhost:{port}",
         "broker.example.com": "localhost",
@@ -50,7 +52,7 @@ class SecuredBroker(Broker):
     def __init__(self, root):
         port = free_port()
         (root / "etc/mosquitto/conf.d").mkdir(parents=True)
-        run_commands(*commands("fleet.md", "Set up the broker"), root, port)
+        run_commands(*commands("install.md", "Set up the broker"), root, port)
         shipped = (root / "etc/mosquitto/conf.d/irisedge.conf").read_text()
         config = shipped.replace(" /etc/", f" {root}/etc/").replace(
             "listener 8883", f"listener {port} 127.0.0.1"

@@ -23,7 +23,10 @@ def doctor(settings: "Settings", as_json: AsJson = False, publish_probe: Publish
     import logging
 
     from irisedge.cli.doctor import run_checks
+    from irisedge.cli.service_sandbox import is_root_on_a_kiosk, rerun_as_service
 
+    if is_root_on_a_kiosk(settings.state_dir):
+        raise typer.Exit(rerun_as_service())
     logging.disable()  # the findings say it all
     all_ok = True
     for finding in run_checks(settings, publish_probe):
