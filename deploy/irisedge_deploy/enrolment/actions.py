@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -24,6 +25,7 @@ from irisedge_deploy.inventory import (
 )
 from irisedge_deploy.kiosks import REPORTS
 
+PARALLEL_WRITES = 64  # each waits for the disk, which can flush many at once
 RENEW_ACCOUNT = (
     "if this operator's account is from an earlier release, run `irisedge fleet credentials` on it"
 )
@@ -51,8 +53,10 @@ class Registrar:
                 for kiosk, path in zip(kiosks, paths, strict=True)
             ]
             out.mkdir(mode=0o700, parents=True, exist_ok=True)
-            for path, file in zip(paths, files, strict=True):
-                write_atomically(path, file.encode(), 0o600)
+            with ThreadPoolExecutor(PARALLEL_WRITES) as pool:
+                list(
+                    pool.map(partial(write_atomically, mode=0o600), paths, (file.encode() for file in files))
+                )
         groups = {kiosk.device: kiosk.group for kiosk in kiosks}
         after = replace(
             before, kiosks={**before.kiosks, **groups}, forgotten=before.forgotten - groups.keys()
