@@ -13,9 +13,11 @@ import subprocess
 import sys
 import sysconfig
 import tomllib
+from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
+from packaging.specifiers import SpecifierSet
 
 from irisedge_deploy.signer import generate_key
 from support.data import ROOT
@@ -192,6 +194,16 @@ def test_first_install_names_what_is_missing(tmp_path):
         == "install: a first install needs --broker\n"
     )
     assert not list(tmp_path.iterdir())
+
+
+def test_every_pinned_library_installs_on_debian_12():
+    """Its Python is older than the last 3.11, and some libraries ask for a later one."""
+    pinned = re.findall(r"^(\S+)==", (ROOT / "constraints.txt").read_text(), re.MULTILINE)
+    needs = {
+        one.name: one.metadata.get("Requires-Python", "") for one in distributions() if one.name in pinned
+    }
+    assert "numpy" in needs
+    assert [name for name, versions in needs.items() if "3.11.2" not in SpecifierSet(versions)] == []
 
 
 def test_unit_is_sandboxed():

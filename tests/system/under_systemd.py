@@ -221,4 +221,6 @@ def test_a_remote_setting_takes_effect_and_survives_a_reboot(site):
     wait_for(lambda: site.status()["state"] == "online", 60)
     assert site.status()["settings"] == {"rotate": 180}
     site.capture("/srv/captures/8.png")
-    assert site.predictions(1)[0]["reason"] == "rotated"
+    assert site.predictions(1)[0]["reason"] == "rotated"  # an upright eye, now turned over
+    assert "restart" in site.fleet("restart --device lobby-1")
+    assert site.unit("ActiveState") == "active"

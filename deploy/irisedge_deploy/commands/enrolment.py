@@ -15,6 +15,7 @@ from irisedge_deploy.commands.checks import checked
 if TYPE_CHECKING:
     from irisedge.settings import BrokerSettings
     from irisedge_deploy.enrolment.actions import Registrar
+    from irisedge_deploy.kiosks import Kiosk
 
 OPERATORS_OWN = {"username", "password", "password_file", "tls_cert", "tls_key"}
 
@@ -69,22 +70,18 @@ def list_kiosks(
     as_json: AsJson = False,
 ) -> None:
     """List every kiosk that is enrolled or has reported, with its agent's version."""
-    from irisedge.delivery.topics import Topics
-    from irisedge_deploy.connection import connect
-    from irisedge_deploy.enrolment.listing import list_rows, list_table
-    from irisedge_deploy.inventory import read_inventory
     from irisedge_deploy.status import read_kiosks
+    from irisedge_deploy.table import format_table
 
-    with connect(settings) as client:
-        inventory = read_inventory(client, Topics(settings.prefix))
-    rows = [row for row in list_rows(read_kiosks(settings), inventory) if group in (None, row["group"])]
+    rows = [_row(kiosk) for kiosk in read_kiosks(settings) if group in (None, kiosk.group)]
     if not rows:
         print_stderr(f"no kiosk{f' of group {group}' if group else ''} is enrolled or has reported")
     elif as_json:
-        for fields in rows:
-            print_json(fields)
+        for row in rows:
+            print_json(row)
     else:
-        print(list_table(rows))
+        cells = ({**row, "enrolled": "yes" if row["enrolled"] else "no"}.values() for row in rows)
+        print(format_table([key.replace("_", " ").upper() for key in rows[0]], cells))
 
 
 def forget(
@@ -98,6 +95,17 @@ def forget(
     with _registrar(settings, broker_dir, reload_command) as registrar:
         registrar.forget(names)
     print(f"forgot {', '.join(names)}")
+
+
+def _row(kiosk: "Kiosk") -> dict[str, Any]:
+    return {
+        "device": kiosk.device,
+        "group": kiosk.group,
+        "enrolled": kiosk.enrolled_group is not None,
+        "state": kiosk.state,
+        "agent": kiosk.health and kiosk.health.agent,
+        "last_contact": kiosk.health and kiosk.health.time,
+    }
 
 
 def _connection_of_kiosks(settings: "BrokerSettings") -> dict[str, Any]:
