@@ -25,7 +25,7 @@ ACCOUNTS = {
 # Each topic, with all who may write it and all who may read it.
 RIGHTS = {
     "kiosks/a/prediction": ("a", "a viewer screen operator"),
-    "kiosks/a/model": ("a", "a viewer screen operator"),
+    "kiosks/a/model": ("a operator", "a viewer screen operator"),
     "kiosks/a/doctor": ("a", "a viewer screen operator"),
     "kiosks/a/request/capture": ("a screen", "a viewer screen operator"),
     "kiosks/a/response/capture": ("a", "a viewer screen operator"),
@@ -33,7 +33,7 @@ RIGHTS = {
     "kiosks/b/request/capture": ("b", "b viewer operator"),
     "kiosks/viewer/prediction": ("", ""),
     "kiosks/screen/prediction": ("", ""),
-    "kiosks/operator/status": ("", ""),
+    "kiosks/operator/prediction": ("", ""),
     "fleet/groups/default": ("operator", "a b operator"),
     "fleet/devices/a": ("operator", "a operator"),
     "fleet/models/abc/0": ("operator", "a b operator"),
