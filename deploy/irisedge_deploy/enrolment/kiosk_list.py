@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from irisedge.sources.table import read_table
 from pydantic import ValidationError
 
 from irisedge.core.errors import IrisEdgeError, describe_invalid
 from irisedge.core.limits import MEGABYTE
 from irisedge.settings import Settings
 from irisedge.settings.source_kind import classify_source
+from irisedge.sources.table import read_table
 from irisedge_deploy.inventory import MAX_KIOSKS
 
 LIST_BYTES = 32 * MEGABYTE
