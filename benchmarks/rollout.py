@@ -1,67 +1,54 @@
 """Times `irisedge fleet` through the shipped Mosquitto configuration, with TLS and ACLs, on loopback.
 
-    python benchmarks/rollout.py [KIOSKS]
+    python benchmarks/rollout.py [KIOSKS] [--simulated]
 
 First a fleet of kiosks that run the real update code, many to a process. Those run the check of a model in
 their own process, since 500 children at once would measure this host. Then one real agent, with a small and
 a large model. Waves do not soak. Times include starting the command.
 
-Above 500 kiosks, the model is 0.1 MB, the kiosks of a process load and check it once between them, and none
-waits for the disk. Each still has its own connection, download, record and reports.
+With --simulated, the kiosks are those of simulated_kiosks.py, of which two cores can run 5,000.
 """
 
 from real_parts import scratch  # isort: skip
 
+import argparse
 import contextlib
-import functools
 import logging
 import multiprocessing
-import os
 import re
 import resource
-import sys
 import time
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
 import onnx
 
 from irisedge.core.limits import MEGABYTE
-from irisedge.updates import candidate, trial_child
-from irisedge.updates.crash_marker import GuardedPredictor
+from irisedge.updates import candidate
 from irisedge.updates.messages import digest
 from irisedge_deploy.broker import accounts
 from irisedge_deploy.signer import generate_key
+from simulated_kiosks import serve_simulated
 from support.fleet import LightKiosk, TrialInProcess
 from support.kiosk import Kiosk
 from support.models import model_with
 from support.processes import irisedge, json_lines, wait_for
-from support.rigged import rigged
 from support.secured import SecuredBroker
 
 KIOSKS_A_PROCESS = 125
-MAX_FULL_KIOSKS = 500
 
 
-def share_the_work():
-    GuardedPredictor.from_bytes = functools.cache(GuardedPredictor.from_bytes)
-    GuardedPredictor.check_known_answers = functools.cache(GuardedPredictor.check_known_answers)
-    trial_child.check = functools.cache(trial_child.check)
-    os.fsync = lambda _: None
-
-
-def serve(folder, logins, orders, fleet_size):
+def serve(folder, logins, orders):
     """Runs kiosks, and answers each model id with how many of them were ever given that model."""
     candidate.Trial = TrialInProcess
     logging.disable()
-    if fleet_size > MAX_FULL_KIOSKS:
-        share_the_work()
     kiosks = [
         LightKiosk(folder, SimpleNamespace(settings=login), name, trusted_key=folder / "key.pub")
         for name, login in logins.items()
     ]
     for kiosk in kiosks:
-        kiosk.start(idle_s=max(0.1, fleet_size / 5000))
+        kiosk.start(idle_s=0.1)
     for kiosk in kiosks:
         kiosk.wait_heard()
     orders.send("ready")
@@ -70,15 +57,13 @@ def serve(folder, logins, orders, fleet_size):
 
 
 @contextlib.contextmanager
-def many_kiosks(broker, names):
+def many_kiosks(broker, names, host, per_host):
     spawn, hosts = multiprocessing.get_context("spawn"), []
     try:
-        for first in range(0, len(names), KIOSKS_A_PROCESS):
+        for first in range(0, len(names), per_host):
             ours, theirs = spawn.Pipe()
-            logins = {name: broker.login(name) for name in names[first : first + KIOSKS_A_PROCESS]}
-            hosts.append(
-                (spawn.Process(target=serve, args=(broker.folder, logins, theirs, len(names))), ours)
-            )
+            logins = {name: broker.login(name) for name in names[first : first + per_host]}
+            hosts.append((spawn.Process(target=host, args=(broker.folder, logins, theirs)), ours))
             hosts[-1][0].start()
             theirs.close()
             ours.recv()
@@ -120,11 +105,14 @@ def show(label, broker, seconds, outcome=""):
     print(f"{label:42}{time_s:>8}{int(peak_kb) / 1024:>10.0f} MiB   {outcome}", flush=True)
 
 
-def measure_fleet(broker, names):
+def measure_fleet(broker, names, simulated):
     good, bad = model_with(name="good"), model_with(name="bad", known_answers=[1000.0])
-    if len(names) > MAX_FULL_KIOSKS:
-        good, bad = rigged("good", size=MEGABYTE // 10), rigged("bad", known_answers=(1000.0,))
-    with many_kiosks(broker, names) as given:
+    host, per_host = (
+        (partial(serve_simulated, bad_model=digest(bad)), len(names) // 2 + 1)
+        if simulated
+        else (serve, KIOSKS_A_PROCESS)
+    )
+    with many_kiosks(broker, names, host, per_host) as given:
         show(f"{len(names)} kiosks connected", broker, None)
         done, seconds = push(broker, bad, "--group=default")
         assert "halted in wave 1" in done.stderr, done.stderr
@@ -155,7 +143,11 @@ def measure_one_agent(broker):
 
 
 def main():
-    names = [f"kiosk-{number}" for number in range(int(sys.argv[1]) if sys.argv[1:] else 500)]
+    parser = argparse.ArgumentParser()
+    parser.add_argument("kiosks", type=int, nargs="?", default=500)
+    parser.add_argument("--simulated", action="store_true")
+    options = parser.parse_args()
+    names = [f"kiosk-{number}" for number in range(options.kiosks)]
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 16_384), most_files))
     with scratch() as folder:
@@ -167,7 +159,7 @@ def main():
                 (broker.folder / f"{name}.password").write_text(known.new_password(name))
         print(f"{'':42}{'time':>8}{'broker peak':>14}")
         with broker:
-            measure_fleet(broker, names)
+            measure_fleet(broker, names, options.simulated)
             measure_one_agent(broker)
 
 
