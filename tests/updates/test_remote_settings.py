@@ -8,7 +8,7 @@ from irisedge.settings.section import PATH_KEYS
 from irisedge.updates import startup_check
 from irisedge.updates.allowed_settings import ALLOWED, apply_settings, parse_setting
 from irisedge.updates.messages import UpdateError
-from irisedge.updates.remote_settings import RemoteSettings
+from irisedge.updates.remote_settings import RemoteSettings, settings_in_force
 from irisedge.updates.startup_check import StartupCheck
 from support.fleet import GROUP, TOPICS, Sender
 
@@ -34,6 +34,7 @@ def test_device_settings_override_the_groups_and_survive_restarts_wipes_and_repl
     broker.kill()
     kiosk.restart()
     assert (kiosk.remote.settings.rotate, kiosk.remote.settings.mirror) == (180, True)
+    assert settings_in_force(kiosk.settings) == kiosk.remote.settings
 
 
 def test_settings_wait_for_the_visit_to_end(kiosk, sender):
@@ -135,7 +136,7 @@ def test_every_other_setting_is_forbidden(key):
 
 def test_allowed_settings_exist_and_none_is_a_path_or_about_the_broker():
     assert set(ALLOWED) <= Settings.model_fields.keys() - BrokerSettings.model_fields.keys() - PATH_KEYS
-    assert not {"source", "model", "device_id", "metrics_host"} & set(ALLOWED)
+    assert not {"source", "model", "device_id", "metrics_host", "pair_pattern"} & set(ALLOWED)
 
 
 @pytest.mark.parametrize(

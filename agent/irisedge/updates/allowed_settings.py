@@ -1,7 +1,8 @@
 """Which settings may be set remotely, and how they combine with a kiosk's own. Pure.
 
 The broker, credentials, keys, paths and the source are not listed, so no deployment can cut a kiosk off,
-send its answers elsewhere or make it read something else.
+send its answers elsewhere or make it read something else. Nor is `pair_pattern`, which decides what part of a
+file's name is sent.
 """
 
 import difflib
@@ -14,7 +15,7 @@ from irisedge.settings import Settings
 from irisedge.updates.messages import Cause, SettingValues, UpdateError
 
 CAMERA = ("width", "height", "pixel_format", "bit_depth", "exposure", "gain", "rotate", "mirror", "stall_s")
-VISITS = ("leave_s", "pair_pattern", "pair_wait_s")
+VISITS = ("leave_s", "pair_wait_s")
 REPORTING = ("health_interval_s", "metrics_port")
 PRIVACY_MODES = ("counts_only", "triggered", "delete_after")
 COUNTS = ("counts_minimum", "counts_interval_s")

@@ -18,6 +18,12 @@ from irisedge.updates.store import Store
 log = logging.getLogger(__name__)
 
 
+def settings_in_force(local: Settings) -> Settings:
+    """`local` with the remote settings that its state folder holds. Writes nothing."""
+    values = Store(local.state_dir / "models").record.settings.merged(local.group)
+    return apply_settings(local, still_valid(local, values))
+
+
 class RemoteSettings:
     """Outlives the agent's restarts within one process.
 
