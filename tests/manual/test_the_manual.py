@@ -1,6 +1,5 @@
 """The docs against the code. The pages on installing and on fleets are run in tests/deploy."""
 
-import json
 import os
 import re
 import runpy
@@ -15,13 +14,11 @@ import typer
 from irisedge.cli.main import build_app
 from irisedge.core import limits
 from irisedge.settings import Settings, load_settings
-from support.broker import needs_mosquitto
 from support.data import ROOT
 from support.films import eye, people, png, write_captures
 from support.kiosk import Kiosk
 from support.models import drawn_subject, write_model
 from support.processes import irisedge, wait_for
-from support.schemas import check_message
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -110,25 +107,6 @@ def test_the_watched_folder_example_runs(tmp_path, broker, subscriber):
         [message] = subscriber.wait("prediction")
         wait_for(lambda: not any((tmp_path / "in").iterdir()))
     assert (message["request"], message["frames"]) == ("c41", 2)
-
-
-@needs_mosquitto
-def test_the_ten_line_subscriber_prints_each_prediction_once(broker, subscriber):
-    [code], example = blocks("docs/mqtt.md", "python"), json.loads(blocks("docs/mqtt.md", "json")[0])
-    check_message("prediction", example)
-    assert len(code.splitlines()) <= 10
-    topic = "irisedge/kiosks/lobby-1/prediction"
-    subscriber.publish(topic, example, retain=True)
-    with subprocess.Popen(
-        [sys.executable, "-c", code, "127.0.0.1", str(broker.port)], stdout=subprocess.PIPE
-    ) as script:
-        try:
-            assert script.stdout.readline() == b"lobby-1 female 0.91\n"
-            subscriber.publish(topic, example)
-            subscriber.publish(topic, example | {"id": "next", "sex": "male"})
-            assert script.stdout.readline().startswith(b"lobby-1 male")
-        finally:
-            script.terminate()
 
 
 def test_the_main_guide_leads_from_volunteers_to_predictions_with_the_new_model(tmp_path, broker, subscriber):

@@ -139,7 +139,7 @@ def test_a_backlog_must_last_but_a_refused_message_or_a_kept_image_need_not():
     kiosk = Watched()
     assert [kiosk.kinds(time, outbox_depth=30) for time in (1, 5, 12)] == [[], [], ["backlog"]]
     assert kiosk.kinds(13) == []
-    assert kiosk.kinds(14, outbox_depth=1, parked=1) == ["backlog"]
+    assert kiosk.kinds(14, outbox_depth=1, refusal="publish denied") == ["backlog"]
     assert kiosk.kinds(15, undeletable=1) == ["images_not_deleted"]
 
 

@@ -57,7 +57,7 @@ def test_a_full_run_keeps_no_eye_logs_no_secret_and_talks_to_nobody_else(tmp_pat
     assert all(path.startswith(f"{kiosk.state}/") for path in written)
 
     stored = {path.name: path.read_bytes() for path in kiosk.state.rglob("*") if path.is_file()}
-    assert set(stored) <= {"agent.json", "outbox.sqlite", "record.json", "record.copy.json"}
+    assert set(stored) <= {"agent.json", "outbox.sqlite", "outbox.ledger", "record.json", "record.copy.json"}
     assert (
         sum(len(data.replace(b"\0", b"")) for data in stored.values()) < 2000
     )  # no room for a crop or its codes

@@ -134,7 +134,10 @@ def test_an_error_never_holds_a_password(tmp_path, text):
             ["--broker", "mqtt://127.0.0.1:1", "--source", "simulator", "--model", "absent.onnx"],
             "absent.onnx: No such",
         ),
-        (["--broker", "mqtts://127.0.0.1:1", "--tls-ca", "absent.pem"], "absent.pem: No such file"),
+        (
+            ["--broker", "mqtts://127.0.0.1:1", "--source", "simulator", "--tls-ca", "absent.pem"],
+            "absent.pem: No such file",
+        ),
     ],
 )
 def test_run_gives_one_line_and_the_status_that_stops_restarts(arguments, cause):

@@ -91,9 +91,9 @@ class Counts(Recorded):
 
 
 class OutboxHealth(Payload):
-    depth: int = Field(description="Messages that the broker has not acknowledged.")
+    depth: int = Field(description="Messages that the broker has not accepted.")
     parked: int = Field(description="Those of them that it refused, which are retried.")
-    dropped: int = Field(description="Lost to the size and age limits, since the outbox was made.")
+    dropped: int = Field(description="Lost to the size and age limits or to damage, over all runs.")
     corruptions: int = Field(description="How often the outbox file was found damaged.")
     storage: Storage = Field(description="Unless `ok`, new messages wait in memory.")
 

@@ -65,7 +65,7 @@ class Conditions(NamedTuple):
     blank_s: float = 0
     undeletable: int = 0
     outbox_depth: int = 0
-    parked: int = 0
+    refusal: str | None = None  # why the broker refused a message that still waits
     state_damaged: bool = False
 
 
@@ -86,15 +86,15 @@ class AlertMonitor:
             "lens_covered": self._is_covered(now.blank_s),
             "no_visits": self._window.history.idle_s > self._usual_idle_s(),
             "images_not_deleted": now.undeletable > 0,
-            "backlog": self._has_backlog(now) or now.parked > 0,
+            "backlog": self._has_backlog(now) or now.refusal is not None,
         }
         # An alert keeps its first wording, since a change would tell something about the latest visit.
         self._alerts = {
-            kind: self._alerts.get(kind) or self._alert(kind) for kind in TEXTS if causes.get(kind)
+            kind: self._alerts.get(kind) or self._alert(kind, now) for kind in TEXTS if causes.get(kind)
         }
         return list(self._alerts.values())
 
-    def _alert(self, kind: AlertKind) -> Alert:
+    def _alert(self, kind: AlertKind, now: Conditions) -> Alert:
         message, advice = TEXTS[kind]
         if kind == "mostly_undetermined":
             [(reason, _)] = self._window.reasons().most_common(1)
@@ -104,6 +104,8 @@ class AlertMonitor:
             )
         elif kind == "camera_turned" and (rotate := self._upright_rotation()) is not None:
             advice = f"Set rotate={rotate}, or turn the camera."
+        elif kind == "backlog" and now.refusal:
+            message = f"Messages are waiting in the outbox: {now.refusal}"
         return Alert(kind=kind, message=message, advice=advice)
 
     def _upright_rotation(self) -> int | None:

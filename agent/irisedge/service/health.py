@@ -101,7 +101,7 @@ class HealthReporter:
             blank_s=worker.processor.light.blank_s,
             undeletable=worker.source.undeletable,
             outbox_depth=outbox.depth,
-            parked=outbox.parked,
+            refusal=self._sender.refusal if outbox.parked else None,
             state_damaged=worker.state.current.was_damaged,
         )
         return self._monitor.check(conditions)

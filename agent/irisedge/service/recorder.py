@@ -51,6 +51,7 @@ class Recorder:
         )
         self._boot, self._sequence = str(uuid.uuid4()), itertools.count(1)
         self._counted_from = time.monotonic()
+        outbox.counts_only = settings.counts_only  # a backlog of predictions joins the totals
         if on_prediction and settings.counts_only:
             log.warning("on_prediction is not called, since counts_only lets no single prediction out")
 
