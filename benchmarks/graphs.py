@@ -29,6 +29,11 @@ def in_opencv(view, bank, weights):
     if isinstance(pooling, CodeImage):
         by_pixel = (weights * pooling.step).astype(np.float32)
         return lambda crop: by_pixel @ encode(crop, bank, view.padding).ravel().astype(np.float32)
+    if pooling.root:
+        narrow = weights.astype(np.float32)
+        return lambda crop: (
+            narrow @ pooling.features(encode(crop, bank, view.padding, view.threshold)[None], np.arange(1))[0]
+        )
     tables = np.array([pooling.table(row).ravel() for row in weights], np.float32)
     y, x = np.indices(pooling.shape) // pooling.cell
     first_bins = (y * (x.max() + 1) + x) << view.bits

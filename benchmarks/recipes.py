@@ -26,7 +26,7 @@ def train_all(folder):
     ]:
         label = f"{recipe}, {classifier}"
         models[label] = folder / f"{recipe}-{classifier}.onnx"
-        flags = ("--recipe", recipe, "--classifier", classifier, "--spectrum", "simulated")
+        flags = ("--recipe", recipe, "--classifier", classifier, "--spectrum", "simulated", "--force")
         timed(f"train {label}", "train", manifest, *flags, "--out", models[label])
     return models
 

@@ -1,7 +1,7 @@
 """How `train` grows from 3,300 images to ten times as many.
 
 To be quick, this shrinks the frames and Bobeldyk & Ross's crop alike. `--scale 1` is the full size, and needs
-about 20 GB of memory.
+17 GB of temporary disk.
 """
 
 import typer

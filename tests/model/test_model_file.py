@@ -31,13 +31,9 @@ def test_a_models_id_is_the_hash_of_its_file(tmp_path):
 
 def test_the_starters_card_says_what_it_is_not():
     card = Predictor.load("starter").card
-    assert (card.spectrum, card.trained_on.women + card.trained_on.men) == ("visible", 139)
-    for words in (
-        "139 people in visible light",
-        "make-up",
-        "unvalidated on near-infrared",
-        "DeBruine & Jones",
-    ):
+    assert (card.spectrum, set(card.by_source)) == ("visible", {"london", "canada", "portraits"})
+    assert card.calibration.least_confidence >= 0.7
+    for words in ("make-up", "unvalidated on near-infrared", "DeBruine & Jones", "subjects were not asked"):
         assert words in card.notes
 
 

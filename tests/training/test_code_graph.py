@@ -26,6 +26,7 @@ VIEWS = st.sampled_from(SIZES).flatmap(
         padding=st.tuples(BORDERS, BORDERS),
         features=st.sampled_from(["blocks", "histogram"]),
         block=st.integers(5, 20),
+        threshold=st.sampled_from([0, 0.3, 2.5]),
     )
 )
 
@@ -38,7 +39,9 @@ def exported(view, weights=None):
 
 
 def features_of(view, bank, inputs):
-    return view.pooling.features(encode(inputs[view.crop.name], bank, view.padding)[None], np.arange(1))[0]
+    return view.pooling.features(
+        encode(inputs[view.crop.name], bank, view.padding, view.threshold)[None], np.arange(1)
+    )[0]
 
 
 @settings(max_examples=60)
@@ -52,7 +55,7 @@ def test_the_graph_sums_exactly_the_table_entries_of_the_training_codes(view):
     inputs = pattern([view.crop], view.bits)
     y, x = np.indices(view.crop.shape) // pooling.cell
     entries = table.reshape(y.max() + 1, x.max() + 1, -1)[
-        y, x, encode(inputs[view.crop.name], bank, view.padding)
+        y, x, encode(inputs[view.crop.name], bank, view.padding, view.threshold)
     ]
     assert Graph(model.SerializeToString()).run(inputs, SCORE) == pytest.approx(
         entries.sum(), abs=0.1, rel=2e-7
@@ -61,8 +64,9 @@ def test_the_graph_sums_exactly_the_table_entries_of_the_training_codes(view):
 
 
 @pytest.mark.parametrize("features", ["blocks", "soft-blocks", "histogram", "code-image"])
-def test_export_passes_a_true_graph_and_fails_one_that_disagrees(features):
-    view = FeatureSpec(scale=0.15, size=5, bits=7, features=features, block=11)
+@pytest.mark.parametrize("root", [False, True])
+def test_export_passes_a_true_graph_and_fails_one_that_disagrees(features, root):
+    view = FeatureSpec(scale=0.15, size=5, bits=7, features=features, block=11, root=root)
     model, bank, weights = exported(view)
     inputs = [pattern([view.crop], number) for number in range(12)]
     scores = np.array([features_of(view, bank, one) @ weights for one in inputs])

@@ -84,4 +84,6 @@ def test_calibrating_on_too_few_people_is_refused(command, model, second, tmp_pa
 
 def test_calibrate_says_when_the_model_reads_nothing_on_this_camera(command, model, second, tmp_path):
     rows = [row | {"sex": "female" if row["site"] == "north" else "male"} for row in read_rows(second)]
-    assert "no better than chance" in command("calibrate", model, write_rows(tmp_path / "m.csv", rows)).err
+    with pytest.raises(IrisEdgeError, match="no better than chance"):
+        command("calibrate", model, write_rows(tmp_path / "m.csv", rows))
+    assert not (tmp_path / "model-calibrated.onnx").exists()

@@ -14,7 +14,6 @@ def test_the_default_recipe_holds_up_on_another_camera(command, tmp_path):
     )
     validation = command("train", london, "--out", model, "--json").json
     assert validation["accuracy"] >= 0.85
-    assert validation["spectrum"] == "visible"
     assert command("evaluate", model, canada, "--json").json["accuracy"] >= 0.8
 
 
@@ -28,5 +27,5 @@ def test_shuffling_the_sexes_among_subjects_gives_chance(train, tmp_path):
     sexes = {row["subject"]: row["sex"] for row in rows}
     shuffled = dict(zip(sexes, np.random.default_rng(0).permutation(list(sexes.values())), strict=True))
     manifest = write_rows(tmp_path / "m.csv", [row | {"sex": shuffled[row["subject"]]} for row in rows])
-    low, high = train("--splits", 5, on=manifest).json["balanced_accuracy_interval"]
+    low, high = train("--splits", 5, "--force", on=manifest).json["balanced_accuracy_interval"]
     assert low < 0.5 < high

@@ -17,7 +17,7 @@ def gives_a_probability(path):
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_every_named_recipe_trains_exports_and_runs(train, name, tmp_path):
-    assert train("--recipe", name, "--splits", 1).json["recipe"] == name
+    assert train("--recipe", name, "--splits", 1, "--force").json["recipe"] == name
     assert gives_a_probability(tmp_path / "model.onnx")
 
 
@@ -27,7 +27,7 @@ def test_every_classifier_trains_exports_and_runs(train, name, tmp_path, monkeyp
     monkeypatch.setitem(
         trees.ENSEMBLES, "random-forest", (trees.RandomForestClassifier, ({"n_estimators": 20},))
     )
-    figures = train("--classifier", name).json
+    figures = train("--classifier", name, "--force").json
     assert figures["auc"] > 0.7
     assert ("with the exact kernel" in figures["others"]) == (name in ("rbf-svm", "quadratic-svm"))
     assert Predictor.load(tmp_path / "model.onnx").card.quantization_error < TOLERANCE / 4

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -40,13 +41,13 @@ def test_a_training_report_is_complete_shows_no_eye_and_keeps_text_as_text(
         "--report", tmp_path / "r.html", "--name", MARKUP, on=write_rows(tmp_path / "m.csv", rows)
     ).json
     page = opened(browser, tmp_path / "r.html")
-    assert texts(page, "h1") == [f"Training of {MARKUP}"]
+    assert texts(page, "h1") == [f"irisedge Training of {MARKUP}"]
     assert texts(page, "h2") == [
-        "Accuracy",
+        "Accuracy on held-out people of m",
         "Comparisons",
         "Probabilities",
         "Breakdown",
-        "The blocks that decide",
+        "Block importance",
         "Filters",
         "Model card",
     ]
@@ -58,7 +59,10 @@ def test_a_training_report_is_complete_shows_no_eye_and_keeps_text_as_text(
 def test_an_evaluation_report_shows_eyes_when_asked(command, second, browser, tmp_path):
     command("evaluate", "starter", second, "--report", tmp_path / "r.html", "--show-images")
     page = opened(browser, tmp_path / "r.html")
-    assert "The surest mistakes" in texts(page, "h2")
+    assert texts(page, "h2")[0] == f"Accuracy on {second.parent.name}"
+    captions = texts(page, "section:has(h2:text('mistakes')) figcaption")
+    assert captions
+    assert all(re.fullmatch(r".+png\nTruth: \w+\nAnswer: \w+, [\d.]+%", caption) for caption in captions)
     assert {"with the manifest's circles", "iris mask only"} <= set(texts(page, "tbody th"))
 
 
@@ -83,4 +87,19 @@ def test_a_sweep_report_has_the_papers_plots_and_agreement_table(
     assert len([caption for caption in texts(page, "figcaption") if caption.endswith(" eye")]) == 4
     cells = texts(page, "section:has(h2:text('Agreement')) td")
     assert sum(float(cell.split("%")[0]) for cell in cells) == pytest.approx(100, abs=0.3)
-    assert "on the second database" in texts(page, "tbody th")
+    assert f"on {second.parent.name}" in texts(page, "tbody th")
+    assert texts(page, "h2")[:2] == ["The best experiment", "Every experiment"]
+    balanced = [float(cell[:-1]) for cell in texts(page, "section:nth-child(2) td:nth-child(6)")]
+    assert balanced == sorted(balanced, reverse=True)
+    assert texts(page, "tr.marked:first-child .badge") == ["best"]
+
+
+def test_a_training_report_leads_with_the_worst_source_and_says_why_images_got_no_score(
+    train, manifest, browser, tmp_path
+):
+    first, *rest = read_rows(manifest)
+    listed = write_rows(tmp_path / "m.csv", [first | {"path": "gone.png"}, *rest])
+    train("--report", tmp_path / "r.html", "--source-column", "site", on=listed)
+    page = opened(browser, tmp_path / "r.html")
+    assert texts(page, "section:first-child tr.marked th") == ["north worst"]
+    assert texts(page, "section:has(h2:text('no score')) dt") == ["unreadable"]

@@ -1,12 +1,13 @@
-import shutil
-
 import cv2
 import numpy as np
 import onnx
 import onnxruntime
+import psutil
 import pytest
 
 from irisedge import IrisEdgeError, Predictor
+from irisedge_training import storage
+from irisedge_training.classifiers import linear
 from support.models import drawn_subject, read_rows, score_eye, simulated_manifest, write_rows
 from support.processes import irisedge
 
@@ -58,7 +59,7 @@ def test_the_model_runs_in_plain_onnxruntime(train, tmp_path):
 def test_regions_and_filters_fuse_into_the_same_bytes_on_any_number_of_cores(command, manifest, tmp_path):
     (tmp_path / "fused.toml").write_text(FUSED)
     command("filters", manifest.parent, "--size", 3, "--bits", 5, "--out", tmp_path / "bank.mat")
-    options = ("train", manifest, "--recipe", tmp_path / "fused.toml", "--name", "fused", "--out")
+    options = ("train", manifest, "--recipe", tmp_path / "fused.toml", "--name", "fused", "--force", "--out")
     command(*options, tmp_path / "a.onnx", "--jobs", 1)
     assert irisedge(*options, tmp_path / "b.onnx", "--jobs", 3).returncode == 0
     command(*options, tmp_path / "c.onnx", "--seed", 1)
@@ -77,14 +78,38 @@ def test_a_manifest_without_circles_is_located(train, tmp_path):
     assert figures["accuracy"] > 0.8
 
 
-def test_the_spectrum_follows_the_images_colour_unless_it_is_given(train, manifest, tmp_path):
-    grey = train()
-    assert grey.json["spectrum"] == "nir"
-    assert "--spectrum" in grey.err
-    assert train("--spectrum", "simulated").json["spectrum"] == "simulated"
-    for path in shutil.copytree(manifest.parent, tmp_path / "colour").glob("*.png"):
-        cv2.imwrite(str(path), (cv2.imread(str(path)) * [0.6, 0.8, 1]).astype(np.uint8))
-    assert train(on=tmp_path / "colour" / "manifest.csv").json["spectrum"] == "visible"
+def test_the_spectrum_is_stated_or_unknown_and_never_guessed(train):
+    unstated = train()
+    assert unstated.json["spectrum"] == "unknown"
+    assert "--spectrum" in unstated.err
+    assert train("--spectrum", "nir").json["spectrum"] == "nir"
+
+
+def test_a_model_no_better_than_chance_is_written_only_by_force(train, manifest, tmp_path, capsys):
+    rows = [row | {"sex": "female" if row["site"] == "north" else "male"} for row in read_rows(manifest)]
+    meaningless = write_rows(tmp_path / "m.csv", rows)
+    with pytest.raises(IrisEdgeError, match=r"not written: .* no better than chance"):
+        train(on=meaningless)
+    assert '"balanced_accuracy"' in capsys.readouterr().out
+    assert not (tmp_path / "model.onnx").exists()
+    train("--force", on=meaningless)
+    assert not Predictor.load(tmp_path / "model.onnx").card.is_better_than_chance
+
+
+def test_the_default_recipe_narrows_its_region_to_iso_cropped_records(train, manifest, tmp_path):
+    rows = []
+    for number, row in enumerate(read_rows(manifest)):
+        x, y, r = (float(row[f"iris_{part}"]) for part in "xyr")
+        left, top = round(x - 1.6 * r), round(y - 1.2 * r)
+        cv2.imwrite(
+            str(tmp_path / f"{number}.png"),
+            cv2.imread(row["path"])[top : round(y + 1.2 * r), left : round(x + 1.6 * r)],
+        )
+        rows.append(row | {"path": f"{number}.png", "iris_x": x - left, "iris_y": y - top})
+    printed = train("--recipe", "default", "--splits", 1, "--force", on=write_rows(tmp_path / "m.csv", rows))
+    assert "so it takes cropped" in printed.err
+    assert "out_of_frame" not in printed.json["unscored"]
+    assert {crop.region for crop in Predictor.load(tmp_path / "model.onnx").card.inputs} == {"cropped"}
 
 
 def test_an_unreadable_image_is_named_and_the_rest_are_trained_on(train, manifest, tmp_path):
@@ -197,3 +222,20 @@ def test_an_impossible_circle_is_named_and_the_rest_are_trained_on(train, manife
     printed = train(on=write_rows(tmp_path / "list.csv", [first | cells, *rest]))
     assert (printed.status, printed.json["unscored"]) == (1, {"unreadable": 1})
     assert f"000-left.png: {cause}" in printed.err
+
+
+def test_crops_and_codes_in_temporary_files_give_the_same_model(train, monkeypatch):
+    monkeypatch.setattr(linear, "SHARD_ROWS", 20)
+    in_memory = train().json["id"]
+    monkeypatch.setattr(storage, "MAX_BYTES_IN_MEMORY", 0)
+    assert train().json["id"] == in_memory
+
+
+def test_an_array_in_a_file_gives_its_memory_back_and_keeps_its_values(monkeypatch):
+    monkeypatch.setattr(storage, "MAX_BYTES_IN_MEMORY", 0)
+    array = storage.allocate((64, 1 << 20), np.uint8)
+    array[:] = 7
+    before = psutil.Process().memory_info().rss
+    storage.page_out(array[1:])
+    assert before - psutil.Process().memory_info().rss > 0.9 * array.nbytes
+    assert (array == 7).all()

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from irisedge.core.errors import IrisEdgeError
+from irisedge.model.card import SexRates
 from irisedge.sources.manifest import Row
 from irisedge.vision.crop import Crop, cut
 from irisedge.vision.finder import eye_at
@@ -17,7 +18,7 @@ from irisedge_training.dataset.load import load
 from irisedge_training.dataset.observe import CropPlan
 from irisedge_training.dataset.splits import Split, eyes_apart, folds, random_splits
 from irisedge_training.evaluation.breakdown import agreement, breakdown, columns_to_show
-from irisedge_training.evaluation.calibration import fit_calibration
+from irisedge_training.evaluation.calibration import HeldOutScores, fit_calibration, probabilities
 from irisedge_training.evaluation.cross_validation import CrossValidator
 from irisedge_training.evaluation.figures import figures_of
 from irisedge_training.evaluation.outcomes import Outcomes
@@ -88,7 +89,7 @@ def test_nothing_that_is_fitted_depends_on_the_test_images(manifest):
     def fitted(data):
         validator = CrossValidator(data, recipe, {})
         [batch] = validator.batches([split])
-        return batch.banks[0], validator.fit(batch.learner, [split])[0]
+        return batch.banks[0], validator.fit(batch.learner, batch)[0]
 
     (bank, fit), (other_bank, other) = (
         fitted(dataset),
@@ -129,7 +130,8 @@ def test_figures_count_misses_as_wrong_and_fuse_each_person():
     )
     figures = figures_of(replace(tested, answered=tested.answered.astype(bool)), people(2, 3), "")
     assert (figures.scored, figures.accuracy.value, figures.person_accuracy.value) == (0.7, 0.5, 0.8)
-    assert (figures.answered, figures.answered_accuracy, figures.auc) == (0.6, 0.8333, 0.9167)
+    assert (figures.answered, figures.answered_accuracy, figures.auc) == pytest.approx((0.6, 5 / 6, 11 / 12))
+    assert figures.male_answers == SexRates(right=0.5, wrong=0, people=3)
 
 
 def test_more_images_of_the_same_people_do_not_narrow_the_interval():
@@ -141,7 +143,7 @@ def test_more_images_of_the_same_people_do_not_narrow_the_interval():
 
 def test_a_few_people_all_right_do_not_prove_perfection():
     accuracy = figures_of(outcomes([0.9] * 10 + [0.1] * 10), people(5, 5), "").accuracy
-    assert (accuracy.value, accuracy.low) == (1, 0.6915)
+    assert (accuracy.value, accuracy.low) == pytest.approx((1, 0.6915), abs=1e-4)
 
 
 def test_calibration_error_tells_true_probabilities_from_overconfident_ones():
@@ -157,9 +159,9 @@ def test_calibration_error_tells_true_probabilities_from_overconfident_ones():
 def test_calibration_recovers_the_true_odds_and_a_band_that_meets_its_target(target):
     female = np.arange(8000) % 4 < 2
     fitted_on, fresh = np.random.default_rng(0).normal(2 * female - 1.0, size=(2, 8000)) + 3
-    calibration = fit_calibration(fitted_on, female, target)
+    calibration = fit_calibration(HeldOutScores(fitted_on, female), target)
     assert (calibration.slope, calibration.offset) == pytest.approx((2, -6), rel=0.06)
-    tested = Outcomes.of_scores(np.arange(8000), 0, fresh, calibration)
+    tested = Outcomes.decided(np.arange(8000), 0, probabilities(calibration, fresh), calibration)
     assert np.mean(((tested.probability > 0.5) == female)[tested.answered]) == pytest.approx(
         target, abs=0.012
     )
@@ -167,15 +169,39 @@ def test_calibration_recovers_the_true_odds_and_a_band_that_meets_its_target(tar
 
 def test_a_rare_sex_does_not_move_the_threshold():
     female = np.arange(20_000) % 10 == 0
-    assert abs(fit_calibration(np.random.default_rng(0).normal(2 * female - 1.0), female, None).offset) < 0.1
+    assert (
+        abs(
+            fit_calibration(
+                HeldOutScores(np.random.default_rng(0).normal(2 * female - 1.0), female), None
+            ).offset
+        )
+        < 0.1
+    )
 
 
-def test_the_default_band_is_modest_but_a_model_with_no_signal_does_not_answer():
+def test_by_default_a_model_abstains_below_70_percent_and_one_with_no_signal_never_answers():
     rng, female = np.random.default_rng(0), np.arange(4000) % 2 == 0
-    for signal, least, most in ((1.0, 0.94, 0.98), (-0.05, 0, 0)):
+    for signal, least, most in ((1.0, 0.75, 0.85), (-0.05, 0, 0)):
         scores = rng.normal(signal * (2 * female - 1))
-        tested = Outcomes.of_scores(np.arange(4000), 0, scores, fit_calibration(scores, female, None))
+        calibration = fit_calibration(HeldOutScores(scores, female), None)
+        tested = Outcomes.decided(np.arange(4000), 0, probabilities(calibration, scores), calibration)
+        assert calibration.least_confidence == 0.7
         assert least <= tested.answered.mean() <= most
+
+
+def test_held_out_sources_lower_the_confidence_and_leave_the_threshold():
+    rng, female = np.random.default_rng(0), np.arange(4000) % 2 == 0
+    people = HeldOutScores(rng.normal(2 * female - 1.0), female)
+    drifted = HeldOutScores(rng.normal(2 * female - 1.0) + 1.5 * (np.arange(4000) < 2000), female)
+    usual, modest = fit_calibration(people, None), fit_calibration(people, None, drifted)
+    assert modest.slope < 0.6 * usual.slope
+    assert modest.offset / modest.slope == pytest.approx(usual.offset / usual.slope)
+
+
+def test_a_percentage_is_rounded_once():
+    figures = figures_of(outcomes([0.9] * 40), people(20, 0), "")
+    nearly = figures_of(outcomes([0.9] * 71 + [0.1] * 3), people(37, 0), "")
+    assert (str(figures.accuracy)[:6], str(nearly.accuracy)[:5]) == ("100.0%", "95.9%")
 
 
 def test_numbers_break_down_by_quartile_and_names_only_when_asked_for():

@@ -1,11 +1,13 @@
-"""Size and memory limits, checked before any image is read."""
+"""Size limits, checked before any image is read."""
 
 import math
-import os
+import shutil
+import tempfile
 
 from irisedge.core.errors import IrisEdgeError
 from irisedge_training.dataset.observe import CropPlan
 from irisedge_training.recipe import Recipe
+from irisedge_training.storage import MAX_BYTES_IN_MEMORY
 
 MAX_KERNEL_ROWS = 10_000  # its matrix grows with their square
 MAX_TREE_VALUES = 100_000_000
@@ -26,12 +28,9 @@ def check_capacity(recipe: Recipe, plan: CropPlan, images: int) -> None:
         )
     crop_bytes = sum(math.prod(crop.shape) for crop in plan.crops)
     code_bytes = sum(2 * math.prod(view.crop.shape) for view in recipe.views)
-    needed, memory = (
-        rows * (crop_bytes + code_bytes),
-        os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
-    )
-    if needed > memory:
+    needed, folder = rows * (crop_bytes + code_bytes), tempfile.gettempdir()
+    if needed > MAX_BYTES_IN_MEMORY and needed > (free := shutil.disk_usage(folder).free):
         raise IrisEdgeError(
-            f"recipe {recipe.name} needs {needed / GIGABYTE:,.1f} GB for {images:,} images, and this "
-            f"machine has {memory / GIGABYTE:,.1f} GB; use a smaller scale"
+            f"recipe {recipe.name} needs {needed / GIGABYTE:,.1f} GB for {images:,} images, and {folder} has "
+            f"{free / GIGABYTE:,.1f} GB free; set TMPDIR to a larger disk, or use a smaller scale"
         )

@@ -16,7 +16,7 @@ from irisedge_training.recipe import Recipe
 POLAR_BLOCK = 10
 
 
-def _soft(scale: float, size: int, block: int, weight: float) -> FeatureSpec:
+def _soft(scale: float, size: int, block: int, threshold: float) -> FeatureSpec:
     return FeatureSpec(
         region="periocular",
         filters=SIMULATED,
@@ -26,7 +26,9 @@ def _soft(scale: float, size: int, block: int, weight: float) -> FeatureSpec:
         scale=scale,
         features="soft-blocks",
         block=block,
-        weight=weight,
+        threshold=threshold,
+        root=True,
+        level=True,
     )
 
 
@@ -43,11 +45,14 @@ RECIPES = {
     for recipe in (
         Recipe(
             name="default",
-            # The weights give each view about the same variance.
-            views=(_soft(0.15, 7, 12, 1.0), _soft(0.15, 3, 12, 1.35), _soft(0.075, 7, 6, 0.6)),
+            views=(_soft(0.15, 7, 12, 0.7), _soft(0.075, 7, 6, 0.5)),
             classifier="per-eye-svm",
-            augmentation=Augmentation(copies=8),
+            augmentation=Augmentation(
+                copies=8, roll=3, localization=0.04, shading=0.3, framing=1.0, infrared=0.3
+            ),
             circles="located",
+            familiarity=True,
+            fit_region=True,
         ),
         Recipe(name="bobeldyk-ocular", views=(FeatureSpec(),)),
         Recipe(name="bobeldyk-iris-excluded", views=(FeatureSpec(region="iris-excluded"),)),

@@ -18,18 +18,23 @@ from irisedge_training.parallel import thread_pool
 from irisedge_training.recipe import crop_plan
 from irisedge_training.train import ModelDescription, train
 
+VALIDATED_ON, TRAIN_ONLY = ("london", "canada", "portraits"), "generated"
 NOTES = (
-    "For trying the system, not for deployment. Trained on 139 people in visible light, and unvalidated on "
-    "near-infrared images. It may be reading make-up. Train on your own sensor with `irisedge train`. "
-    "Images: Face Research Lab London Set (doi:10.6084/m9.figshare.5047666.v5) and Young Adult White Faces "
-    "(doi:10.6084/m9.figshare.4220517.v1), both by DeBruine & Jones, 2017, CC BY 4.0; their labels are "
-    "self-reported gender. Filters: learned from simulated eyes."
+    "For trying the system, not for deployment. Trained in visible light, and unvalidated on near-infrared "
+    "images, on which it is less sure. It may be reading make-up. Train on your own sensor with `irisedge "
+    "train`. Images: Face Research Lab London Set (doi:10.6084/m9.figshare.5047666.v5) and Young Adult White "
+    "Faces (doi:10.6084/m9.figshare.4220517.v1), both by DeBruine & Jones, 2017, CC BY 4.0, labelled with "
+    "self-reported gender. Public-domain official portraits of members of the US Congress, from "
+    "unitedstates/images, labelled from unitedstates/congress-legislators; the portraits' subjects were not "
+    "asked. Generated faces of people who do not exist, from faker-js/assets-person-portrait, CC0, labelled "
+    "by their prompts, and never validated on. Filters: learned from simulated eyes."
 )
 
 
 def rebuild(data: Path) -> None:
     recipe = RECIPES["default"]
-    labels = Labels.read([data / name / "manifest.csv" for name in ("london", "canada")])
+    manifests = [data / name / "manifest.csv" for name in (*VALIDATED_ON, TRAIN_ONLY)]
+    labels = Labels.read(manifests).with_sources(None, train_only=manifests[-1:])
     with thread_pool(show_progress=True):
         dataset = load(labels, crop_plan(recipe, len(labels.rows), seed=0, baselines=False))
         if dataset.errors:

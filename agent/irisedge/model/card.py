@@ -96,6 +96,13 @@ class Population(CardSection):
     digests: tuple[str, ...]  # one for all the images of each manifest, to know it again
 
 
+class NoveltyScale(CardSection):
+    """The usual range of the graph's `novelty` on held-out images. Beyond it, confidence is lowered."""
+
+    typical: float
+    spread: float = Field(gt=0)
+
+
 class Calibration(CardSection):
     """The graph gives `log_odds = slope * score + offset`, for equal numbers of women and men."""
 
@@ -105,6 +112,7 @@ class Calibration(CardSection):
     least_confidence: float = Field(ge=0.5, lt=1)
     target_accuracy: Share | None
     refitted_on: Population | None = None
+    novelty: NoveltyScale | None = None  # set if the graph has the outputs `novelty` and `eye_score`
 
 
 class Card(CardSection):

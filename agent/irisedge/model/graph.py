@@ -14,6 +14,7 @@ from irisedge.vision.crop import Crop
 Inputs = Mapping[str, Frame]
 
 SCORE, LOG_ODDS, PROBABILITY = "score", "log_odds", "probability_female"
+NOVELTY, EYE_SCORE = "novelty", "eye_score"
 
 
 class Graph:
@@ -27,6 +28,7 @@ class Graph:
         try:
             self._session = onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
             self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+            self.outputs = {put.name for put in self._session.get_outputs()}
         except Exception as error:  # onnxruntime's errors share no narrower base.
             raise IrisEdgeError(f"not an ONNX model that can be loaded ({_cause(error)})") from error
 
@@ -34,17 +36,22 @@ class Graph:
         taken = {put.name: (put.type, tuple(put.shape)) for put in self._session.get_inputs()}
         if taken != {crop.name: ("tensor(uint8)", crop.shape) for crop in crops}:
             raise IrisEdgeError("the graph's inputs are not the crops that its card names")
-        if LOG_ODDS not in {put.name for put in self._session.get_outputs()}:
+        if LOG_ODDS not in self.outputs:
             raise IrisEdgeError(f"the graph has no output named {LOG_ODDS}")
 
     def run(self, inputs: Inputs, output: str = LOG_ODDS) -> float:
+        return self.run_for(inputs, [output])[0]
+
+    def run_for(self, inputs: Inputs, outputs: Sequence[str]) -> list[float]:
+        """Several outputs from one pass."""
         try:
-            value = float(self._session.run([output], inputs)[0].item())
+            values = [float(value.item()) for value in self._session.run(outputs, inputs)]
         except Exception as error:
             raise IrisEdgeError(f"the model failed to run ({_cause(error)})") from error
-        if not math.isfinite(value):
-            raise IrisEdgeError(f"the model gave {value} as its {output}")
-        return value
+        for output, value in zip(outputs, values, strict=True):
+            if not math.isfinite(value):
+                raise IrisEdgeError(f"the model gave {value} as its {output}")
+        return values
 
 
 def pattern(crops: Sequence[Crop], number: int) -> Inputs:

@@ -18,7 +18,7 @@ from irisedge.core.terms import Reason, Sex
 from irisedge.model.card import STARTER, Card
 from irisedge.model.fusion import fuse, probability
 from irisedge.model.gates import absence
-from irisedge.model.graph import LOG_ODDS, Graph, Inputs, pattern
+from irisedge.model.graph import EYE_SCORE, LOG_ODDS, PROBABILITY, Graph, Inputs, pattern
 from irisedge.model.prediction import EyeScore, FrameScore, Prediction
 from irisedge.vision.crop import cut
 from irisedge.vision.located import EyeView, LocatedFrame, locate_eyes
@@ -116,7 +116,11 @@ class Predictor:
     def _score_eye(self, frame: Frame, eye: Eye, view: EyeView) -> EyeScore:
         if reason := self.card.gates.refusal(view):
             return EyeScore(view, reason)
-        return EyeScore(view, None, probability(self.run(self.inputs(frame, eye))))
+        inputs = self.inputs(frame, eye)
+        if EYE_SCORE not in self._graph.outputs:
+            return EyeScore(view, None, probability(self.run(inputs)))
+        female, eye_score = self._graph.run_for(inputs, [PROBABILITY, EYE_SCORE])
+        return EyeScore(view, Reason.UNFAMILIAR) if eye_score < 0 else EyeScore(view, None, female)
 
 
 def _prediction(sex: Sex, female: float | None, best: EyeScore, reason: Reason | None = None) -> Prediction:

@@ -13,6 +13,7 @@ def card_lines(card: Card) -> dict[str, str]:
     limits = card.limits.model_dump()
     lines = {
         "name": card.name,
+        **source_lines(card.by_source),
         "format": str(card.format),
         "spectrum": card.spectrum,
         "notes": card.notes,
@@ -24,19 +25,30 @@ def card_lines(card: Card) -> dict[str, str]:
         "abstains": f"below a confidence of {calibration.least_confidence:.1%}"
         if calibration.least_confidence > 0.5
         else "never",
-        **figure_lines(card.validation),
+        **{f"validation: {label}": text for label, text in figure_lines(card.validation).items()},
     }
     return {label: text for label, text in lines.items() if text}
+
+
+def source_lines(by_source: Mapping[str, Figures]) -> dict[str, str]:
+    """Leave-one-source-out results. The first is the worst, and the one to expect on a new camera."""
+    return {
+        f"unseen source {rank + 1}" if rank else "worst unseen source": f"{source}: "
+        f"women {percent(figures.female_accuracy)}, men {percent(figures.male_accuracy)}, "
+        f"balanced accuracy {figures.balanced_accuracy}"
+        for rank, (source, figures) in enumerate(by_source.items())
+    }
 
 
 def figure_lines(figures: Figures) -> dict[str, str]:
     return {
         "method": figures.method,
-        "images": f"{figures.images:,} of {figures.subjects:,} people; {figures.scored:.1%} got a score",
+        "tested on": f"{figures.images:,} images of {figures.subjects:,} people; "
+        f"{figures.scored:.1%} got a score",
         "accuracy": f"{figures.accuracy}, counting an image with no score as wrong",
         "balanced accuracy": str(figures.balanced_accuracy),
         "by sex": f"women {percent(figures.female_accuracy)}, men {percent(figures.male_accuracy)}",
-        "accuracy a person": str(figures.person_accuracy),
+        "accuracy per person": str(figures.person_accuracy),
         "AUC": decimal(figures.auc),
         "calibration error": decimal(figures.calibration_error),
         "with abstention": f"{figures.answered:.1%} answered, {percent(figures.answered_accuracy)} of them "

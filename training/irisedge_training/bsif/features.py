@@ -16,6 +16,7 @@ from irisedge_training.bsif.codes import Codes, Padding, encode
 from irisedge_training.bsif.filters import Bank, IntegerBank
 from irisedge_training.bsif.pooling import Pooling, Tile
 from irisedge_training.parallel import parallel_map
+from irisedge_training.storage import allocate, page_out
 
 Result = TypeVar("Result")
 
@@ -23,14 +24,17 @@ VALUES_PER_TILE = 16_000_000
 CROPS_PER_TASK = 32
 
 
-def encode_all(crops: NDArray[np.uint8], bank: Bank | IntegerBank, padding: Padding) -> Codes:
+def encode_all(
+    crops: NDArray[np.uint8], bank: Bank | IntegerBank, padding: Padding, threshold: float = 0
+) -> Codes:
     """One code image for each copy of each image."""
     flat = crops.reshape(-1, *crops.shape[-2:])
-    codes = np.empty(flat.shape, np.uint16)
+    codes = allocate(flat.shape, np.uint16)
 
     def fill(start: int) -> None:
         for row in range(start, min(start + CROPS_PER_TASK, len(flat))):
-            codes[row] = encode(flat[row], bank, padding)
+            codes[row] = encode(flat[row], bank, padding, threshold)
+        page_out(flat, codes)
 
     list(parallel_map(fill, range(0, len(flat), CROPS_PER_TASK), "Filtering"))
     return codes
@@ -90,7 +94,8 @@ class Features:
             values -= origin[columns]
             return work(values, columns)
 
-        return parallel_map(run, range(len(tiles)), label)
+        yield from parallel_map(run, range(len(tiles)), label)
+        page_out(*(codes for _, codes in self.views))
 
     def gram(self, rows: Indices) -> Matrix:
         total = np.zeros((len(rows), len(rows)), np.float32)

@@ -3,7 +3,7 @@
 Codes are counted in square cells, and each block's histogram is a weighted sum of its cells' counts. The
 papers' blocks are one cell each. A soft block fades into its neighbours, so that a lash that crosses a
 block's edge changes the features only a little. Either way the features are linear in the counts, and so a
-linear classifier comes down to one table entry a pixel.
+linear classifier comes down to one table entry a pixel, unless square roots are taken.
 """
 
 import math
@@ -32,12 +32,15 @@ class Histograms:
     cell: int
     down: Matrix  # blocks by cells
     across: Matrix
+    root: bool = False  # the square root of each bin, so that a linear SVM has the Hellinger kernel
 
     @classmethod
-    def of(cls, shape: tuple[int, int], bits: int, block: int, soft: bool, gain: float) -> "Histograms":
+    def of(
+        cls, shape: tuple[int, int], bits: int, block: int, soft: bool, gain: float, root: bool = False
+    ) -> "Histograms":
         cell = math.ceil(block / CELLS_PER_SOFT_BLOCK) if soft else block
         down, across = (_windows(side, cell, block, soft) for side in shape)
-        return cls(shape, bits, cell, down * np.float32(gain), across)
+        return cls(shape, bits, cell, down * np.float32(gain**2 if root else gain), across, root)
 
     @property
     def width(self) -> int:
@@ -72,7 +75,7 @@ class Histograms:
             by_row = _mix(down, counts.reshape(len(some), down.shape[1], -1))
             by_block = _mix(across, by_row.reshape(-1, across.shape[1], 1 << self.bits))
             features[start : start + step] = by_block.reshape(len(some), -1)
-        return features
+        return np.sqrt(features, out=features) if self.root else features
 
     def table(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
         """What one pixel adds to `weights @ features`, by cell row, cell column and code."""

@@ -21,12 +21,15 @@ class FeatureSpec(CardSection):
 
     region: Region = "ocular"
     scale: float = Field(1.0, ge=0.05, le=4)
+    level: bool = False  # undo the tilt of the head
     filters: str = NATURAL  # or "simulated", "eyes", a .mat bank, or a folder of photographs
     size: int = 9
     bits: int = 10
     padding: Padding = ("wrap", "wrap")
+    threshold: float = Field(0.0, ge=0, le=10)  # see `codes.encode`
     features: Literal["blocks", "soft-blocks", "histogram", "code-image"] = "blocks"
     block: int = Field(20, ge=2)
+    root: bool = False  # of each histogram bin
     weight: float = Field(1.0, ge=0.001, le=1000)
 
     @model_validator(mode="after")
@@ -47,7 +50,7 @@ class FeatureSpec(CardSection):
 
     @property
     def crop(self) -> Crop:
-        return Crop(region=self.region, scale=self.scale)
+        return Crop(region=self.region, scale=self.scale, level=self.level)
 
     @property
     def filter_crop(self) -> Crop:
@@ -62,4 +65,4 @@ class FeatureSpec(CardSection):
         if self.features == "code-image":
             return CodeImage(shape, self.bits, self.weight)
         block = max(shape) if self.features == "histogram" else self.block
-        return Histograms.of(shape, self.bits, block, self.features == "soft-blocks", self.weight)
+        return Histograms.of(shape, self.bits, block, self.features == "soft-blocks", self.weight, self.root)

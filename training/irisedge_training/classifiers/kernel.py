@@ -49,5 +49,7 @@ class KernelSvm:
             kernel = (
                 1 + gamma * (products - with_mean[:, None] - with_mean[rows] + with_mean[rows].mean())
             ) ** 2
-        coefficients, intercept = solve(kernel[rows], self.female[rows], self.cost(job))
+        coefficients, intercept = solve(
+            kernel[rows], self.female[rows], self.cost(job), job.row_weights(self.features.copies)
+        )
         return np.asarray(kernel[self.features.originals] @ coefficients + intercept)

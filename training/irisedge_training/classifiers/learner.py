@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from irisedge_training.arrays import Indices, Scores
 
 Setting = Mapping[str, float]
@@ -15,6 +17,10 @@ class FitJob:
 
     images: Indices  # to train on
     setting: Setting
+    weights: Scores | None = None  # of those images; trees do not use them
+
+    def row_weights(self, copies: int) -> Scores:
+        return np.repeat(np.ones(len(self.images)) if self.weights is None else self.weights, copies)
 
 
 class Learner(Protocol):

@@ -7,13 +7,14 @@ is solved exactly, and the weights are averaged. Time and memory then grow in pr
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.svm import SVC
 
-from irisedge_training.arrays import Flags, Indices, Matrix, Scores
+from irisedge_training.arrays import Flags, Indices, Matrix, Scores, balancing_weights
 from irisedge_training.bsif.features import Features
 from irisedge_training.classifiers.learner import FitJob
 from irisedge_training.parallel import parallel_map
@@ -22,12 +23,18 @@ SHARD_ROWS = 4096
 COSTS = (2.0, 8.0)  # for features scaled to a total variance of 1, and shared among an image's copies
 
 
-def solve(kernel: NDArray[Any], positive: Flags, cost: float) -> tuple[Scores, float]:
-    """Each row's signed dual coefficient, and the intercept. Each class weighs the same in all."""
-    svm = SVC(kernel="precomputed", C=cost, class_weight="balanced").fit(kernel, positive)
+def solve(kernel: NDArray[Any], positive: Flags, cost: float, weights: Scores) -> tuple[Scores, float]:
+    """Each row's signed dual coefficient, and the intercept. Each class weighs the same in all.
+
+    Where the classes are nearly separable, weights alone hardly move an SVM. So a row of a rare group must
+    also clear a wider margin, by the fourth root of its weight, which is done by shrinking that row.
+    """
+    shrink = (weights**-0.25).astype(kernel.dtype)
+    svm = SVC(kernel="precomputed", C=cost)
+    svm.fit(kernel * shrink * shrink[:, None], positive, balancing_weights(positive, weights) * len(positive))
     coefficients = np.zeros(len(positive))
     coefficients[svm.support_] = svm.dual_coef_[0]
-    return coefficients, float(svm.intercept_[0])
+    return coefficients * shrink, float(svm.intercept_[0])
 
 
 def total_variance(gram: NDArray[Any]) -> float:
@@ -38,6 +45,7 @@ class SvmProblem(NamedTuple):
     rows: Indices  # to train on
     positive: Flags  # of every row
     cost: float
+    weights: Scores  # of the rows to train on
 
 
 class SvmSolver:
@@ -54,25 +62,37 @@ class SvmSolver:
     def decisions(self, problems: Sequence[SvmProblem]) -> Scores:
         """By problem and image."""
         features = self.features
-        coefficients, intercepts = self._solve_all(problems)
-        total = intercepts[:, None].repeat(features.images, axis=1)
         if len(self._shards) == 1:
-            return np.asarray(total + coefficients @ self._shards[0][1][:, features.originals])
+            coefficients, intercepts = self._solve_all(problems)
+            return np.asarray(intercepts[:, None] + coefficients @ self._shards[0][1][:, features.originals])
+        weights, intercepts = self._centred_weights(problems)
 
-        def part(values: Matrix, _: slice) -> Matrix:
-            return coefficients @ values @ values[features.originals].T
+        def part(values: Matrix, columns: slice) -> Matrix:
+            return weights[:, columns] @ values.T
 
-        for scores in features.map_tiles(part, features.all_rows, "Scoring"):
-            total += scores
-        return total
+        chunks = np.array_split(
+            features.all_rows[features.originals], math.ceil(features.images / SHARD_ROWS)
+        )
+        scores = [sum(features.map_tiles(part, rows, "Scoring")) for rows in chunks]
+        return np.asarray(intercepts[:, None] + np.hstack(scores))
 
     def weights(self, problems: Sequence[SvmProblem]) -> tuple[Scores, Scores]:
         """By problem and feature, with each problem's bias."""
-        features = self.features
+        centred, intercepts = self._centred_weights(problems)
+        weights = centred.astype(np.float64)
+        return weights, intercepts - weights @ self.features.origin
+
+    def _centred_weights(self, problems: Sequence[SvmProblem]) -> tuple[Matrix, Scores]:
+        """A shard at a time, so that only its codes need be in memory."""
         coefficients, intercepts = self._solve_all(problems)
-        parts = features.map_tiles(lambda values, _: coefficients @ values, features.all_rows, "Weighing")
-        weights = np.hstack(list(parts)).astype(np.float64)
-        return weights, intercepts - weights @ features.origin
+        weights = np.zeros((len(problems), self.features.width), np.float32)
+
+        def add(shard: Matrix, values: Matrix, columns: slice) -> None:
+            weights[:, columns] += shard @ values
+
+        for rows, _ in self._shards:
+            list(self.features.map_tiles(partial(add, coefficients[:, rows]), rows, "Weighing"))
+        return weights, intercepts
 
     def _solve_all(self, problems: Sequence[SvmProblem]) -> tuple[Matrix, Scores]:
         coefficients, intercepts = zip(*parallel_map(self._solve, problems, "Fitting"), strict=True)
@@ -81,16 +101,17 @@ class SvmSolver:
     def _solve(self, problem: SvmProblem) -> tuple[Matrix, float]:
         """The weights are `coefficients @ rows`."""
         coefficients, intercepts = np.zeros(len(self.female), np.float32), []
+        weights = np.bincount(problem.rows, problem.weights, len(self.female))
         # A shard holds only its share of each image's copies.
         cost = problem.cost / max(self.features.copies / len(self._shards), 1)
         for rows, gram in self._shards:
-            inside = np.flatnonzero(np.isin(rows, problem.rows))
+            inside = np.flatnonzero(weights[rows])
             positive = problem.positive[rows[inside]]
             if positive.any() and not positive.all():
-                kernel = gram[inside][:, inside]
+                kernel = gram[np.ix_(inside, inside)]
                 variance = total_variance(kernel)
                 kernel /= variance
-                duals, intercept = solve(kernel, positive, cost)
+                duals, intercept = solve(kernel, positive, cost, weights[rows[inside]])
                 coefficients[rows[inside]] = duals / variance
                 intercepts.append(intercept)
         coefficients /= max(len(intercepts), 1)
@@ -117,4 +138,10 @@ class LinearSvm:
         return LinearHead(weights, bias)
 
     def _problem(self, job: FitJob) -> SvmProblem:
-        return SvmProblem(self._solver.features.rows_of(job.images), self._solver.female, job.setting["cost"])
+        features = self._solver.features
+        return SvmProblem(
+            features.rows_of(job.images),
+            self._solver.female,
+            job.setting["cost"],
+            job.row_weights(features.copies),
+        )

@@ -14,7 +14,7 @@ from scipy.special import expit
 from irisedge_training.arrays import Flags, Scores
 from irisedge_training.bsif.features import Features
 from irisedge_training.classifiers.learner import FitJob
-from irisedge_training.classifiers.linear import COSTS, LinearSvm, SvmProblem, SvmSolver
+from irisedge_training.classifiers.linear import COSTS, SvmProblem, SvmSolver
 
 # At the third SVM's margin, one eye's score has 98% of the weight. Where it is unsure, the two are blended.
 STEEPNESS = 4
@@ -29,7 +29,8 @@ class PerEyeHead:
 class PerEyeSvm:
     """`left` and `right` say how each row looks. One that is neither trains both eyes' SVMs."""
 
-    settings = LinearSvm.settings
+    # A higher cost is no more accurate across cameras, and less steady from one frame to the next.
+    settings = ({"cost": COSTS[0]},)
 
     def __init__(self, features: Features, female: Flags, left: Flags, right: Flags) -> None:
         self._solver, self._left, self._right = SvmSolver(features, female), left, right
@@ -43,12 +44,13 @@ class PerEyeSvm:
         return PerEyeHead(*self._solver.weights(self._problems(job)))
 
     def _problems(self, job: FitJob) -> list[SvmProblem]:
-        rows, female = self._solver.features.rows_of(job.images), self._solver.female
+        features, female = self._solver.features, self._solver.female
+        rows, weights = features.rows_of(job.images), job.row_weights(features.copies)
         left, right = self._left[rows], self._right[rows]
         if any(len(np.unique(female[rows[side]])) < 2 for side in (left, right)):
             left = right = np.zeros_like(left)  # Too few eyes are named to take them apart.
         return [
-            SvmProblem(rows[left | right], self._left, COSTS[0]),
-            SvmProblem(rows[~right], female, job.setting["cost"]),
-            SvmProblem(rows[~left], female, job.setting["cost"]),
+            SvmProblem(rows[left | right], self._left, COSTS[0], np.ones(len(rows))[left | right]),
+            SvmProblem(rows[~right], female, job.setting["cost"], weights[~right]),
+            SvmProblem(rows[~left], female, job.setting["cost"], weights[~left]),
         ]

@@ -105,7 +105,9 @@ class RandomFeatureSvm:
         centre, scale = self._projected[rows].mean(axis=0), np.float32(exact.gamma(job) ** 0.5)
         lifted = self._mapping.lift((self._projected - centre) * scale)
         training = lifted[rows]
-        coefficients, intercept = solve(training @ training.T, exact.female[rows], exact.cost(job))
+        coefficients, intercept = solve(
+            training @ training.T, exact.female[rows], exact.cost(job), job.row_weights(exact.features.copies)
+        )
         weights = coefficients.astype(np.float32) @ training
         scores = lifted[exact.features.originals] @ weights + intercept
         return RandomFeatureHead(self._mapping, centre, scale, weights, np.float32(intercept)), scores

@@ -3,12 +3,10 @@ from typing import Annotated
 
 import typer
 
-from irisedge.cli.console import AsJson, print_stderr
+from irisedge.cli.console import AsJson
 from irisedge_training.commands import options
 
-NO_SIGNAL = (
-    "The model does no better than chance on this camera, and calibration cannot help. Train on its images."
-)
+NO_SIGNAL = "Calibration cannot help with that: train on this camera's images."
 
 
 def calibrate(
@@ -19,6 +17,7 @@ def calibrate(
     ] = None,
     name: options.Name = None,
     target_accuracy: options.TargetAccuracy = None,
+    force: options.Force = False,
     sex_labels: options.SexLabels = None,
     jobs: options.Jobs = None,
     as_json: AsJson = False,
@@ -43,15 +42,10 @@ def calibrate(
         dataset = load(labels, CropPlan(inputs))
         options.print_errors(dataset.errors)
         data, before = calibration.calibrate(model_bytes(model), dataset, target_accuracy, name)
-    written = write_model(out, data)
-
-    figures = written.card.validation
-    show(
-        figures,
-        {"model": str(out), "id": written.id, "unscored": dataset.reasons},
-        {before.method: before},
-        as_json,
-    )
-    if figures.balanced_accuracy.low <= 0.5:
-        print_stderr(NO_SIGNAL)
+    figures = Predictor.from_bytes(data).card.validation
+    written = write_model(out, data) if force or figures.is_better_than_chance else None
+    facts = {"model": written and str(out), "id": written and written.id, "unscored": dataset.reasons}
+    show(figures, facts, {before.method: before}, as_json)
+    if not force:
+        options.refuse_chance(figures, out, NO_SIGNAL)
     options.exit_if_errors(dataset.errors)

@@ -11,6 +11,7 @@ from irisedge.cli.console import print_stderr
 from irisedge.core.errors import IrisEdgeError
 
 if TYPE_CHECKING:
+    from irisedge.model.card import Figures
     from irisedge_training.dataset.labels import Labels
 
 MAX_ERRORS_SHOWN = 20
@@ -35,6 +36,7 @@ TargetAccuracy = Annotated[
     float | None,
     typer.Option(help="Abstain as often as it takes for the answers to be this accurate, such as 0.95."),
 ]
+Force = Annotated[bool, typer.Option("--force", help="Write the model even if it is no better than chance.")]
 Second = Annotated[Path | None, typer.Option(help="Also train on all of MANIFEST, and test on this one.")]
 Scheduler = Annotated[str | None, typer.Option(help="Run on the Dask cluster at this address.")]
 
@@ -76,6 +78,14 @@ def model_name(name: str | None, out: Path) -> str:
     if not 0 < len(name) <= MAX_NAME or not name.isprintable():
         raise IrisEdgeError(f"--name: must be 1 to {MAX_NAME} printable characters")
     return name
+
+
+def refuse_chance(figures: "Figures", out: Path, advice: str) -> None:
+    if not figures.is_better_than_chance:
+        raise IrisEdgeError(
+            f"{out}: not written: the model is no better than chance on held-out people, with a balanced "
+            f"accuracy of {figures.balanced_accuracy}. {advice} --force writes it anyway"
+        )
 
 
 def print_errors(errors: Sequence[str]) -> None:

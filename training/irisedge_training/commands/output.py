@@ -6,7 +6,7 @@ from typing import Any
 from irisedge.cli.console import print_json
 from irisedge.core.text import printable
 from irisedge.model.card import Figures
-from irisedge.model.summary import figure_lines, print_lines
+from irisedge.model.summary import figure_lines, print_lines, source_lines
 from irisedge_training.dataset.labels import Labels
 from irisedge_training.evaluation.breakdown import breakdown
 from irisedge_training.evaluation.outcomes import Outcomes
@@ -21,16 +21,22 @@ def by_columns(outcomes: Outcomes, labels: Labels, columns: Sequence[str]) -> di
     }
 
 
-def show(figures: Figures, facts: Mapping[str, Any], others: Mapping[str, Figures], as_json: bool) -> None:
+def show(
+    figures: Figures,
+    facts: Mapping[str, Any],
+    others: Mapping[str, Figures],
+    as_json: bool,
+    by_source: Mapping[str, Figures] = {},
+) -> None:
     """`others` are figures to compare with: of a part of the images, or by another method."""
     if as_json:
-        print_json(
-            {**facts, **figures.to_json(), "others": {name: one.to_json() for name, one in others.items()}}
-        )
+        groups = {"others": others, "by_source": by_source}
+        nested = {key: {name: one.to_json() for name, one in group.items()} for key, group in groups.items()}
+        print_json({**facts, **figures.to_json(), **nested})
         return
     words = {name.replace("_", " "): _words(value) for name, value in facts.items() if value}
     compared = {name: f"{one.accuracy} of {one.images:,} images" for name, one in others.items()}
-    print_lines(words | figure_lines(figures) | compared)
+    print_lines(source_lines(by_source) | words | figure_lines(figures) | compared)
 
 
 def _words(value: Any) -> str:

@@ -10,11 +10,14 @@ from pydantic import Field
 from irisedge.core.geometry import Circle, Eye, Frame, Opening
 from irisedge.model.card import CardSection
 from irisedge.vision.crop import IRIS_RADIUS
+from irisedge_training.arrays import Matrix
+from irisedge_training.dataset.infrared import as_infrared
 
 SURROUNDINGS = 3.5  # in iris radii: more than any crop takes
 BLUR_SIGMA = 0.8  # in pixels of the finest crop
 MIN_GAIN = 0.7
 EDGE = 2.5  # iris radii
+MIN_FIELD = 1.3  # iris radii from its centre, which no framing cuts into
 
 
 class Augmentation(CardSection):
@@ -28,7 +31,8 @@ class Augmentation(CardSection):
     shading: float = Field(0.2, ge=0, le=0.5)  # the sigma of the light's change from iris to crop edge
     roll: float = Field(4.0, ge=0, le=30)  # the sigma of the head's tilt, in degrees
     localization: float = Field(0.05, ge=0, le=0.3)  # the sigma of the circle's error, in iris radii
-    framing: float = Field(0.5, ge=0, le=1)  # the most that is cut from each side of the frame, in iris radii
+    framing: float = Field(0.5, ge=0, le=2)  # the most that is cut from each side of the frame, in iris radii
+    infrared: float = Field(0.0, ge=0, le=1)  # the share of copies that are repainted to look near-infrared
 
     def mirrors(self, copy: int) -> bool:
         return self.mirror and copy % 2 == 1
@@ -49,29 +53,46 @@ def augment(
     frame: Frame, eye: Eye, scale: float, augmentation: Augmentation, mirrored: bool, rng: np.random.Generator
 ) -> tuple[Frame, Eye]:
     """One random copy of the frame, with the eye moved to match."""
-    radius = eye.iris.r
+    radius, light = eye.iris.r, frame * np.float32(1 / 255)
+    if rng.random() < augmentation.infrared:
+        light = as_infrared(light, eye, rng)
+    # The eye's own roll stays as it was, so to a levelled crop this tilt is the error in measuring it.
     tilt = cv2.getRotationMatrix2D((eye.iris.x, eye.iris.y), rng.normal(0, augmentation.roll), 1)
-    tilted = cv2.warpAffine(frame, tilt, frame.shape[::-1], None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
-    y, x = np.indices(frame.shape, np.float32)
-    across, down = (rng.normal(0, augmentation.shading, 2) / (EDGE * radius)).tolist()
-    light = tilted * np.exp(across * (x - eye.iris.x)) * (np.exp(down * (y - eye.iris.y)) / 255)
-    detail = light - cv2.GaussianBlur(light, (0, 0), BLUR_SIGMA * radius / (IRIS_RADIUS * scale))
-    light = np.clip(light + rng.uniform(-augmentation.blur, augmentation.blur) * detail, 0, 1)
-    light = light ** math.exp(rng.normal(0, augmentation.gamma)) * (255 * rng.uniform(MIN_GAIN, 1))
-    light += rng.standard_normal(light.shape, np.float32) * rng.uniform(0, augmentation.noise)
+    tilted = cv2.warpAffine(light, tilt, frame.shape[::-1], None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+    frame = _expose(np.asarray(tilted), eye.iris, scale, augmentation, rng)
 
-    most = min(augmentation.framing * radius, min(frame.shape) / 4)
-    top, left, bottom, right = (rng.uniform(0, most, 4) * (rng.random(4) < 0.5)).astype(int).tolist()
-    frame = np.rint(
-        np.clip(light[top : frame.shape[0] - bottom, left : frame.shape[1] - right], 0, 255)
-    ).astype(np.uint8)
-
+    top, left, bottom, right = _field_of_view(frame.shape, eye.iris, augmentation, rng)
+    frame = frame[top:bottom, left:right]
     error_x, error_y, error_r = rng.normal(0, augmentation.localization, 3).tolist()
     eye = _moved(eye, error_x * radius - left, error_y * radius - top)
     eye = replace(eye, iris=replace(eye.iris, r=radius * math.exp(error_r)))
     if mirrored:
         return np.ascontiguousarray(frame[:, ::-1]), _moved(eye, frame.shape[1] - 1, 0, -1)
     return frame, eye
+
+
+def _expose(
+    light: Matrix, iris: Circle, scale: float, augmentation: Augmentation, rng: np.random.Generator
+) -> Frame:
+    """Another lamp, lens and sensor. Light from one side may burn that side out."""
+    y, x = np.indices(light.shape, np.float32)
+    across, down = (rng.normal(0, augmentation.shading, 2) / (EDGE * iris.r)).tolist()
+    light = light * np.exp(across * (x - iris.x) + down * (y - iris.y))
+    detail = light - cv2.GaussianBlur(light, (0, 0), BLUR_SIGMA * iris.r / (IRIS_RADIUS * scale))
+    light = np.clip(light + rng.uniform(-augmentation.blur, augmentation.blur) * detail, 0, 1)
+    light = light ** math.exp(rng.normal(0, augmentation.gamma)) * (255 * rng.uniform(MIN_GAIN, 1))
+    light += rng.standard_normal(light.shape, np.float32) * rng.uniform(0, augmentation.noise)
+    return np.asarray(np.rint(np.clip(light, 0, 255)), np.uint8)
+
+
+def _field_of_view(
+    shape: tuple[int, ...], iris: Circle, augmentation: Augmentation, rng: np.random.Generator
+) -> list[int]:
+    """The top, left, bottom and right of what is kept."""
+    cuts = rng.uniform(0, augmentation.framing * iris.r, 4) * (rng.random(4) < 0.5)
+    room = np.array([iris.y, iris.x, shape[0] - iris.y, shape[1] - iris.x]) - MIN_FIELD * iris.r
+    top, left, bottom, right = np.minimum(cuts, np.maximum(room, 0)).astype(int).tolist()
+    return [top, left, shape[0] - bottom, shape[1] - right]
 
 
 def _moved(eye: Eye, right: float, down: float, zoom: float = 1) -> Eye:
@@ -83,4 +104,10 @@ def _moved(eye: Eye, right: float, down: float, zoom: float = 1) -> Eye:
     lids = eye.opening and Opening(
         move(eye.opening.window), eye.opening.logits[:, :: -1 if zoom < 0 else 1].copy()
     )
-    return replace(eye, iris=move(eye.iris), pupil=eye.pupil and move(eye.pupil), opening=lids)
+    return replace(
+        eye,
+        iris=move(eye.iris),
+        pupil=eye.pupil and move(eye.pupil),
+        opening=lids,
+        roll=-eye.roll if zoom < 0 else eye.roll,
+    )

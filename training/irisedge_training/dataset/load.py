@@ -1,7 +1,7 @@
 """Every row of the manifests, cropped and held in memory."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -12,6 +12,7 @@ from irisedge_training.arrays import Flags, Indices
 from irisedge_training.dataset.labels import Labels
 from irisedge_training.dataset.observe import CropPlan, Observation, observe_row
 from irisedge_training.parallel import parallel_map
+from irisedge_training.storage import allocate, page_out
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,26 @@ class Dataset:
     labels: Labels
     observations: tuple[Observation, ...]
     crops: dict[Crop, NDArray[np.uint8]]  # by image, copy, row and column; blank where there is no eye
+
+    @classmethod
+    def of(
+        cls, labels: Labels, observations: tuple[Observation, ...], crops: dict[Crop, NDArray[np.uint8]]
+    ) -> "Dataset":
+        """The second eye of a frame becomes one more image, after those of the manifests' rows."""
+        origins = [(_row_of(index, one), one.side) for index, one in enumerate(observations)]
+        rows = tuple(replace(labels.rows[row], eye=labels.rows[row].eye or side) for row, side in origins)
+        dataset = cls(
+            replace(labels, rows=rows, manifests=tuple(labels.manifests[row] for row, _ in origins)),
+            observations,
+            crops,
+        )
+        dataset.labels.refuse_duplicates(dataset.digests)
+        return dataset
+
+    @cached_property
+    def row(self) -> Indices:
+        """The row of the manifests that each image comes from."""
+        return np.array([_row_of(index, one) for index, one in enumerate(self.observations)])
 
     @cached_property
     def usable(self) -> Flags:
@@ -50,17 +71,26 @@ class Dataset:
         return images[self.usable[images]]
 
 
+def _row_of(index: int, observation: Observation) -> int:
+    return index if observation.second_eye_of is None else observation.second_eye_of
+
+
 def load(labels: Labels, plan: CropPlan) -> Dataset:
-    count = (len(labels.rows), plan.augmentation.copies)
-    crops = {crop: np.zeros(count + crop.shape, np.uint8) for crop in plan.crops}
-    observations = []
-    for index, (observation, copies) in enumerate(
-        parallel_map(partial(observe_row, plan=plan), labels.rows, "Cropping")
-    ):
-        observations.append(observation)
-        for copy, pixels in enumerate(copies):
-            for crop, one in zip(plan.crops, pixels, strict=True):
-                crops[crop][index, copy] = one
-    dataset = Dataset(labels, tuple(observations), crops)
-    labels.refuse_duplicates(dataset.digests)
-    return dataset
+    count = len(labels.rows)
+    # There is room for a second eye in every frame. Pages that are never written take no memory.
+    crops = {
+        crop: allocate((2 * count, plan.augmentation.copies, *crop.shape), np.uint8) for crop in plan.crops
+    }
+    firsts: list[Observation] = []
+    seconds: list[Observation] = []
+    for row, eyes in enumerate(parallel_map(partial(observe_row, plan=plan), labels.rows, "Cropping")):
+        for (_, copies), index in zip(eyes, (row, count + len(seconds)), strict=False):
+            for copy, pixels in enumerate(copies):
+                for crop, one in zip(plan.crops, pixels, strict=True):
+                    crops[crop][index, copy] = one
+        page_out(*crops.values())
+        firsts.append(eyes[0][0])
+        seconds += (replace(second, second_eye_of=row) for second, _ in eyes[1:])
+    return Dataset.of(
+        labels, (*firsts, *seconds), {crop: pixels[: count + len(seconds)] for crop, pixels in crops.items()}
+    )

@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 
 from irisedge.core.errors import IrisEdgeError
-from irisedge.core.geometry import Circle, Eye, Frame, distance
+from irisedge.core.geometry import Circle, Eye, Frame, Side, distance
 from irisedge.core.terms import Reason
 from irisedge.model.gates import absence
 from irisedge.sources.images import read_images
 from irisedge.sources.manifest import Row
 from irisedge.vision.crop import Crop, cut, fits
-from irisedge.vision.finder import eye_at, search
-from irisedge.vision.located import EyeView
+from irisedge.vision.finder import Detections, eye_at
+from irisedge.vision.located import EyeView, LocatedFrame, locate_eyes
 from irisedge.vision.rubber_sheet import unwrap
 from irisedge_training.dataset.augment import Augmentation, augment, working_copy
 
@@ -35,7 +35,7 @@ class CropPlan:
 
 @dataclass(frozen=True)
 class Observation:
-    """What was learned of one image, apart from its crops."""
+    """What was learned of one eye, apart from its crops."""
 
     digest: str = ""  # of the pixels, so the same picture is known in any lossless format
     error: str | None = None  # the file could not be read
@@ -43,6 +43,8 @@ class Observation:
     view: EyeView | None = None  # None where there is no crop to train on
     brightness: float | None = None
     mask: tuple[float, ...] | None = None  # the usable share of each patch of the unwrapped iris
+    side: Side | None = None  # known only in a frame of both eyes
+    second_eye_of: int | None = None  # the row whose frame this eye shares
 
 
 def read_row(row: Row) -> Frame:
@@ -63,19 +65,35 @@ def digest_of(frame: Frame) -> str:
     return hashlib.sha256(repr(frame.shape).encode() + frame.tobytes()).hexdigest()[:32]
 
 
-def observe_row(row: Row, plan: CropPlan) -> tuple[Observation, list[list[Frame]]]:
-    """The crops are by copy, and then in the request's order."""
+def observe_row(row: Row, plan: CropPlan) -> list[tuple[Observation, list[list[Frame]]]]:
+    """For each eye that the row stands for. The crops are by copy, and then in the plan's order."""
     try:
         frame = read_row(row)
     except IrisEdgeError as error:
-        return Observation(error=str(error), reason=Reason.UNREADABLE), []
+        return [(Observation(error=str(error), reason=Reason.UNREADABLE), [])]
     digest = digest_of(frame)
-    eye, reason = _choose_eye(frame, row, plan.located)
-    if eye is None or not fits(frame.shape, eye.iris, plan.crops):
-        return Observation(digest, reason=reason or Reason.OUT_OF_FRAME), []
+    eyes, reason = _eyes_to_train_on(frame, row, plan.located)
+    return [_observe_eye(frame, digest, eye, reason, plan) for eye in eyes] or [
+        (Observation(digest, reason=reason), [])
+    ]
 
-    copies = [cut(frame, eye, plan.crops)]
-    augmentation = plan.augmentation
+
+def locate_row(frame: Frame, row: Row) -> LocatedFrame:
+    """As a kiosk locates it. Of two eyes, a row that names one by its circle or side stands for that one."""
+    located = locate_eyes(frame)
+    eyes, iris = located.detections.eyes, row.iris
+    if len(eyes) < 2 or not (iris or row.eye):
+        return located
+    named = min(eyes, key=lambda eye: distance(eye.iris, iris) if iris else eye.side != row.eye)
+    return LocatedFrame(frame, Detections([named]))
+
+
+def _observe_eye(
+    frame: Frame, digest: str, eye: Eye, reason: Reason | None, plan: CropPlan
+) -> tuple[Observation, list[list[Frame]]]:
+    if not fits(frame.shape, eye.iris, plan.crops):
+        return Observation(digest, reason=reason or Reason.OUT_OF_FRAME), []
+    copies, augmentation = [cut(frame, eye, plan.crops)], plan.augmentation
     if augmentation.copies > 1:
         rng = np.random.default_rng([plan.seed, int(digest, 16)])
         scale = max(crop.scale for crop in plan.crops)
@@ -85,7 +103,7 @@ def observe_row(row: Row, plan: CropPlan) -> tuple[Observation, list[list[Frame]
                 cut(*augment(*source, scale, augmentation, augmentation.mirrors(copy), rng), plan.crops)
             )
     brightness, mask = confounders(frame, eye) if plan.baselines else (None, None)
-    return Observation(digest, None, reason, EyeView.of(frame, eye), brightness, mask), copies
+    return Observation(digest, None, reason, EyeView.of(frame, eye), brightness, mask, eye.side), copies
 
 
 def confounders(frame: Frame, eye: Eye) -> tuple[float, tuple[float, ...]]:
@@ -96,18 +114,14 @@ def confounders(frame: Frame, eye: Eye) -> tuple[float, tuple[float, ...]]:
     return float(ocular.mean()), tuple(patches.astype(float).round(2).ravel().tolist())
 
 
-def _choose_eye(frame: Frame, row: Row, located: bool) -> tuple[Eye | None, Reason | None]:
+def _eyes_to_train_on(frame: Frame, row: Row, located: bool) -> tuple[list[Eye], Reason | None]:
     """An eye that the localizer misses counts as an error, but its given circle still serves to train on."""
     if row.iris and not located:
-        return eye_at(frame, row.iris, row.pupil), None
-    detections = search(frame)
-    miss = absence(detections.closed)
-    if row.iris:
-        found = next((eye for eye in detections.eyes if _same_iris(eye.iris, row.iris)), None)
-        return (found, None) if found else (eye_at(frame, row.iris, row.pupil), miss)
-    if not detections.eyes:
-        return None, miss
-    return next((eye for eye in detections.eyes if row.eye and eye.side == row.eye), detections.eyes[0]), None
+        return [eye_at(frame, row.iris, row.pupil)], None
+    found = locate_row(frame, row).detections
+    if row.iris and not any(_same_iris(eye.iris, row.iris) for eye in found.eyes):
+        return [eye_at(frame, row.iris, row.pupil)], absence(found.closed)
+    return found.eyes, None if found.eyes else absence(found.closed)
 
 
 def _same_iris(found: Circle, given: Circle) -> bool:

@@ -9,22 +9,23 @@ from irisedge.core.errors import IrisEdgeError
 from irisedge.model.card import Figures
 from irisedge.sources.manifest import Row
 from irisedge_training.arrays import Scores
-from irisedge_training.dataset.labels import Labels
+from irisedge_training.dataset.labels import Labels, column_name
 from irisedge_training.evaluation.figures import figures_of
 from irisedge_training.evaluation.outcomes import Outcomes
 
 FEW_VALUES = 12
 MAX_GROUPS = 200
+LEFT_OUT = "leave-one-source-out"
 BLANK, OTHERS = "(blank)", "(all others)"
 
 
 def columns_to_show(labels: Labels, asked: Sequence[str] = ()) -> list[str]:
     """Unless it is asked for, a column of many different words is left out: it may hold names."""
     present = list(dict.fromkeys(name for row in labels.rows for name in _cells(row)))
-    wanted = ["_".join(name.lower().replace("-", " ").split()) for name in asked]
+    wanted = [column_name(name) for name in asked]
     for name in wanted:
         if name not in present:
-            raise IrisEdgeError(f"--by {name}: {labels.source} has only {', '.join(present)}")
+            raise IrisEdgeError(f"--by {name}: {labels.files} has only {', '.join(present)}")
     return wanted or [
         name for name in present if name != "subject" and 1 < len(set(_groups(labels, name))) <= FEW_VALUES
     ]
@@ -33,6 +34,24 @@ def columns_to_show(labels: Labels, asked: Sequence[str] = ()) -> list[str]:
 def breakdown(outcomes: Outcomes, labels: Labels, column: str) -> dict[str, Figures]:
     groups = np.array(_groups(labels, column))[outcomes.image]
     return {str(name): figures_of(outcomes.where(groups == name), labels, "") for name in np.unique(groups)}
+
+
+def by_source(outcomes: Outcomes, labels: Labels) -> dict[str, Figures]:
+    """Worst first: by the accuracy for whichever sex fares worse."""
+    sources = labels.source[outcomes.image]
+    figures = {
+        str(name): figures_of(outcomes.where(sources == name), labels, LEFT_OUT)
+        for name in np.unique(sources)
+    }
+
+    def worse_sex(name: str) -> float:
+        return min(
+            share
+            for share in (figures[name].female_accuracy, figures[name].male_accuracy)
+            if share is not None
+        )
+
+    return {name: figures[name] for name in sorted(figures, key=worse_sex)}
 
 
 def agreement(first: Outcomes, second: Outcomes, labels: Labels) -> tuple[Scores, Scores]:

@@ -15,7 +15,7 @@ from irisedge.sources.manifest import Row
 from irisedge.vision.finder import Detections, eye_at
 from irisedge.vision.located import LocatedFrame
 from irisedge_training.dataset.labels import Labels
-from irisedge_training.dataset.observe import digest_of, read_row
+from irisedge_training.dataset.observe import digest_of, locate_row, read_row
 from irisedge_training.evaluation.outcomes import Outcomes
 from irisedge_training.parallel import parallel_map
 
@@ -61,7 +61,7 @@ def _answer(predictor: Predictor, row: Row) -> _RowPredictions:
     except IrisEdgeError as error:
         unreadable = Prediction("undetermined", None, Reason.UNREADABLE)
         return _RowPredictions(unreadable, unreadable, "", str(error))
-    located = given = predictor.predict(frame)
+    located = given = predictor.decide([predictor.score(locate_row(frame, row))])
     if row.iris:
         with_circles = LocatedFrame(frame, Detections([eye_at(frame, row.iris, row.pupil)]))
         given = predictor.decide([predictor.score(with_circles)])

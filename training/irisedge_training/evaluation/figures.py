@@ -8,9 +8,8 @@ from sklearn.metrics import roc_auc_score
 
 from irisedge.model.card import Estimate, Figures, SexRates
 from irisedge.model.fusion import fuse
-from irisedge_training.arrays import Flags, Indices, Scores
+from irisedge_training.arrays import Flags, Indices, Scores, balancing_weights
 from irisedge_training.dataset.labels import Labels
-from irisedge_training.evaluation.calibration import balancing_weights
 from irisedge_training.evaluation.outcomes import Outcomes
 
 RESAMPLES = 1000
@@ -125,4 +124,4 @@ def _share(flags: Flags) -> float | None:
 
 
 def _rounded(value: float | np.floating) -> float:
-    return round(float(value), 4)
+    return round(float(value), 6)  # enough that a percentage is not rounded twice

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from irisedge.core.terms import Reason
 from irisedge.model.gates import Gates, limits_from
 from irisedge.vision.crop import Crop
 from irisedge_training.arrays import Indices, Scores
@@ -17,11 +18,13 @@ def fit_gates(dataset: Dataset, training: Indices, inputs: Sequence[Crop]) -> Ga
     return Gates(limits_from(qualities), takes_masked, tuple(inputs))
 
 
-def gated_scores(gates: Gates, dataset: Dataset, images: Indices, scores: Scores) -> Scores:
-    """These images' scores, with NaN for each one that a kiosk would not have scored."""
-    observations = (dataset.observations[image] for image in images)
-    admitted = [
-        bool(observation.view and not observation.reason and not gates.refusal(observation.view))
-        for observation in observations
+def refusals(gates: Gates, dataset: Dataset, eye_scores: Scores) -> list[Reason | None]:
+    """Why a kiosk would give each image no score, if it would not."""
+    return [
+        one.reason or (one.view and gates.refusal(one.view)) or (Reason.UNFAMILIAR if eye_score < 0 else None)
+        for one, eye_score in zip(dataset.observations, eye_scores, strict=True)
     ]
-    return np.where(admitted, scores[images], np.nan)
+
+
+def unless_refused(probability: Scores, reasons: Sequence[Reason | None]) -> Scores:
+    return np.where([reason is None for reason in reasons], probability, np.nan)

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
 import numpy as np
-from scipy.special import expit
 
 from irisedge.model.card import Calibration
+from irisedge.model.fusion import fuse
 from irisedge_training.arrays import Flags, Indices, Scores
 from irisedge_training.dataset.labels import Labels
 
@@ -21,10 +21,15 @@ class Outcomes:
     answered: Flags
 
     @classmethod
-    def of_scores(cls, images: Indices, trial: int, scores: Scores, calibration: Calibration) -> "Outcomes":
-        probability = expit(calibration.slope * scores + calibration.offset)
-        answered = np.maximum(probability, 1 - probability) >= calibration.least_confidence
-        return cls(images, np.full(len(images), trial), probability, answered)
+    def decided(cls, rows: Indices, trial: int, probability: Scores, calibration: Calibration) -> "Outcomes":
+        """As in `Predictor.decide`, the scored eyes of one row are fused, and an unsure answer abstains."""
+        images, first, counts = np.unique(rows, return_index=True, return_counts=True)
+        fused = probability[first]
+        for entry in np.flatnonzero(counts > 1):
+            scored = probability[(rows == images[entry]) & ~np.isnan(probability)]
+            fused[entry] = fuse(scored) if len(scored) else np.nan
+        answered = np.maximum(fused, 1 - fused) >= calibration.least_confidence
+        return cls(images, np.full(len(images), trial), fused, answered)
 
     @classmethod
     def joined(cls, parts: Iterable["Outcomes"]) -> "Outcomes":

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from onnx import numpy_helper
 
 from irisedge.vision.crop import SHAPE_STEP
-from irisedge_training.bsif.codes import NUMPY_MODES, Border, Padding
+from irisedge_training.bsif.codes import FIXED_POINT, NUMPY_MODES, Border, Padding, threshold_factors
 from irisedge_training.bsif.filters import IntegerBank
 from irisedge_training.export.builder import GraphBuilder
 
@@ -22,6 +22,7 @@ PHASES = ROWS * COLUMNS
 CHANNEL_STEP = 16  # onnxruntime's quickest kernel takes output channels in multiples of this
 BYTE_BITS = 6  # packed into each byte, which keeps every weight at 64 or under: too small to saturate
 FILTERS = "filters"
+END = np.iinfo(np.int64).max
 
 
 def folded(values: NDArray[Any]) -> NDArray[Any]:
@@ -33,11 +34,21 @@ def folded(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def code_graph(
-    graph: GraphBuilder, crop: str, shape: tuple[int, int], bank: IntegerBank, padding: Padding
+    graph: GraphBuilder,
+    crop: str,
+    shape: tuple[int, int],
+    bank: IntegerBank,
+    padding: Padding,
+    threshold: float = 0,
 ) -> str:
     """The codes as int32, shaped [rows / 2, columns / 4, 2, 4]."""
     bits, size, _ = bank.shape
     kernel = _folded_kernel(bank)
+    bias = (
+        [_thresholds(graph, crop, threshold_factors(bank, threshold, shape), len(kernel))]
+        if threshold
+        else []
+    )
     height, width = shape[0] // ROWS, shape[1] // COLUMNS
     padded_height, padded_width = height + kernel.shape[2] - 1, width + kernel.shape[3] - 1
     for axis, padded in enumerate((padded_height * ROWS, padded_width * COLUMNS)):
@@ -51,7 +62,7 @@ def code_graph(
     channels = graph.op("Transpose", patches, perm=[0, 3, 1, 2])
     # So small an output scale takes a response of 1 to 255, and one of 0 or less to 0: the sign test.
     signs = _convolve(
-        graph, channels, graph.constant(kernel, f"{FILTERS}{len(graph.nodes)}:{bits}:{size}"), 1 / 256
+        graph, channels, graph.constant(kernel, f"{FILTERS}{len(graph.nodes)}:{bits}:{size}"), 1 / 256, *bias
     )
 
     packing = np.zeros((2, PHASES, len(kernel)), np.int8)
@@ -89,16 +100,25 @@ def _folded_kernel(bank: IntegerBank) -> IntegerBank:
     return np.pad(kernel.reshape(-1, PHASES, height, width), ((0, spare), (0, 0), (0, 0), (0, 0)))
 
 
-def _convolve(graph: GraphBuilder, channels: str, kernel: str, output_scale: float) -> str:
+def _thresholds(graph: GraphBuilder, crop: str, factors: NDArray[np.int64], channels: int) -> str:
+    """The convolution's bias: less each output channel's threshold."""
+    lower, upper = graph.op("Slice", crop, [1], [END], [0]), graph.op("Slice", crop, [0], [-1], [0])
+    steps = graph.op("Sub", graph.cast(lower, np.int32), graph.cast(upper, np.int32))
+    gradient = graph.cast(graph.total(graph.op("Abs", steps)), np.int64)
+    scaled = graph.op("Mul", gradient, np.resize(factors, channels))
+    return graph.cast(graph.op("Div", scaled, np.int64(-FIXED_POINT)), np.int32)
+
+
+def _convolve(graph: GraphBuilder, channels: str, kernel: str, output_scale: float, *bias: str) -> str:
     one, unsigned, signed = np.float32(1), np.uint8(0), np.int8(0)
     return graph.op(
-        "QLinearConv", channels, one, unsigned, kernel, one, signed, np.float32(output_scale), unsigned
+        "QLinearConv", channels, one, unsigned, kernel, one, signed, np.float32(output_scale), unsigned, *bias
     )
 
 
 def _pad(graph: GraphBuilder, image: str, axis: int, before: int, after: int, border: Border) -> str:
     if border != "wrap":
         return graph.op("Pad", image, [before, after], "", [axis], mode=NUMPY_MODES[border])
-    end = graph.op("Slice", image, [-before], [np.iinfo(np.int64).max], [axis])  # Pad cannot wrap in opset 18
+    end = graph.op("Slice", image, [-before], [END], [axis])  # Pad cannot wrap in opset 18
     start = graph.op("Slice", image, [0], [after], [axis])
     return graph.op("Concat", end, image, start, axis=axis)

@@ -16,7 +16,7 @@ Weights = NDArray[np.float64]
 
 
 def linear_scores(graph: GraphBuilder, views: CodedViews, weights: Weights, biases: Weights) -> list[str]:
-    """`weights @ features + biases`, summed in integers, without ever making the features."""
+    """`weights @ features + biases`. Plain histograms are never made: their table entries are summed."""
     by_view = np.split(weights, np.cumsum([pooling.width for pooling, _ in views])[:-1], axis=1)
     shares = [
         list(_shares(graph, codes, pooling, its))
@@ -26,6 +26,10 @@ def linear_scores(graph: GraphBuilder, views: CodedViews, weights: Weights, bias
 
 
 def _shares(graph: GraphBuilder, codes: str, pooling: Pooling, weights: Weights) -> Iterator[str]:
+    if isinstance(pooling, Histograms) and pooling.root:
+        scores = weighted_sums(graph, view_features(graph, codes, pooling), weights)
+        yield from (graph.op("Gather", scores, np.int64(row), axis=1) for row in range(len(weights)))
+        return
     indices = graph.reshape(codes, 1, -1) if isinstance(pooling, CodeImage) else _bins(graph, codes, pooling)
     for row in weights:
         if isinstance(pooling, CodeImage):
@@ -39,9 +43,27 @@ def _shares(graph: GraphBuilder, codes: str, pooling: Pooling, weights: Weights)
         yield graph.op("Mul", graph.cast(graph.total(terms), np.float32), step)
 
 
+def weighted_sums(graph: GraphBuilder, features: str, weights: Weights) -> str:
+    """`features @ weights.T`, with the weights stored as int16."""
+    integers, steps = zip(*map(quantize_weights, weights), strict=True)
+    return graph.op(
+        "Mul",
+        graph.op("Gemm", features, graph.cast(np.array(integers), np.float32), transB=1),
+        np.array(steps),
+    )
+
+
 def all_features(graph: GraphBuilder, views: CodedViews) -> str:
     """The features as floats, shaped [1, width], for a classifier that is not linear."""
-    return graph.op("Concat", *(_features(graph, codes, pooling) for pooling, codes in views), axis=1)
+    return graph.op("Concat", *(view_features(graph, codes, pooling) for pooling, codes in views), axis=1)
+
+
+def view_features(graph: GraphBuilder, codes: str, pooling: Pooling) -> str:
+    """One view's features, shaped [1, width]. They are made once, however many heads read them."""
+    name = f"{codes}/features"
+    if not any(name in node.output for node in graph.nodes):
+        graph.op("Identity", _features(graph, codes, pooling), name=name)
+    return name
 
 
 def _features(graph: GraphBuilder, codes: str, pooling: Pooling) -> str:
@@ -54,7 +76,7 @@ def _features(graph: GraphBuilder, codes: str, pooling: Pooling) -> str:
     counts = graph.op("ScatterElements", zeros, _bins(graph, codes, pooling), ones, reduction="add")
     by_row = graph.op("MatMul", pooling.down, graph.reshape(counts, rows, -1))
     by_block = graph.op("MatMul", pooling.across, graph.reshape(by_row, len(pooling.down), columns, -1))
-    return graph.reshape(by_block, 1, -1)
+    return graph.reshape(graph.op("Sqrt", by_block) if pooling.root else by_block, 1, -1)
 
 
 def _bins(graph: GraphBuilder, codes: str, pooling: Histograms) -> str:

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import jinja2
 
 from irisedge.core.files import write_atomically
+from irisedge.core.style import stylesheet
 from irisedge_training.report.plots import Picture
 
 
@@ -15,6 +17,7 @@ class ReportTable:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     caption: str = ""
+    first_is: Literal["best", "worst", ""] = ""  # marks the first row
 
 
 @dataclass(frozen=True)
@@ -32,5 +35,5 @@ def write_page(path: Path, title: str, sections: Iterable[ReportSection]) -> Non
         loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
     )
     shown = [section for section in sections if section.facts or section.tables or section.pictures]
-    page = templates.get_template("page.html").render(title=title, sections=shown)
+    page = templates.get_template("page.html").render(title=title, sections=shown, stylesheet=stylesheet())
     write_atomically(path, page.encode(errors="replace"))

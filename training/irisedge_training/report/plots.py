@@ -16,9 +16,13 @@ from sklearn.metrics import roc_curve
 from irisedge.core.geometry import Frame
 from irisedge.vision.crop import IRIS_RADIUS, Crop
 from irisedge_training.arrays import Flags, Scores
-from irisedge_training.bsif.filters import IntegerBank
+from irisedge_training.bsif.filters import SIZES, IntegerBank
+from irisedge_training.evaluation.baselines import BRIGHTNESS, MASK
 from irisedge_training.evaluation.figures import reliability
 
+MODEL = "the model"
+# Fixed by name, so that a curve has one colour in every plot and report.
+COLOURS, OTHER_COLOUR = {MODEL: "#1d2329", BRIGHTNESS: "#b8860b", MASK: "#2e8b57"}, "#9467bd"
 CHANCE: dict[str, Any] = {"color": "0.7", "linestyle": ":", "linewidth": 1}
 
 
@@ -28,9 +32,9 @@ class Picture(NamedTuple):
 
 
 def roc(curves: Mapping[str, tuple[Scores, Flags]]) -> Picture:
-    figure, axes = _shares("men taken for women", "women taken for women")
+    figure, axes = _shares("men called female", "women called female")
     for name, (probability, female) in curves.items():
-        axes.plot(*roc_curve(female, probability)[:2], label=name)
+        axes.plot(*roc_curve(female, probability)[:2], label=name, color=COLOURS.get(name, OTHER_COLOUR))
     axes.plot([0, 1], [0, 1], **CHANCE)
     axes.legend(loc="lower right", frameon=False, fontsize=8)
     return _picture(figure, "ROC")
@@ -40,8 +44,8 @@ def reliability_diagram(probability: Scores, female: Flags) -> Picture:
     figure, axes = _shares("predicted probability of female", "share that is female")
     curve = reliability(probability, female)
     axes.plot([0, 1], [0, 1], **CHANCE)
-    axes.plot(curve.predicted, curve.observed)
-    axes.scatter(curve.predicted, curve.observed, s=8 + 400 * curve.weight)
+    axes.plot(curve.predicted, curve.observed, color=COLOURS[MODEL])
+    axes.scatter(curve.predicted, curve.observed, s=8 + 400 * curve.weight, color=COLOURS[MODEL])
     return _picture(figure, "Reliability. A dot's area is its share of the images.")
 
 
@@ -49,7 +53,7 @@ def coverage(probability: Scores, female: Flags, answered: int, tested: int) -> 
     figure, axes = _shares("images answered, surest first", "accuracy of the answers")
     correct = ((probability > 0.5) == female)[np.argsort(-np.abs(probability - 0.5), kind="stable")]
     count = np.arange(1, len(correct) + 1)
-    axes.plot(count / tested, np.cumsum(correct) / count)
+    axes.plot(count / tested, np.cumsum(correct) / count, color=COLOURS[MODEL])
     axes.axvline(answered / tested, **CHANCE)
     axes.set_xlim(0, 1.02)
     return _picture(figure, "Accuracy against coverage. The dotted line is the abstention band's edge.")
@@ -74,8 +78,8 @@ def filter_bank(bank: IntegerBank) -> Picture:
     return _picture(_row_of(list(bank), 0.55), f"{bits} filters of {size}x{size}")
 
 
-def examples(crops: Sequence[Frame], caption: str) -> Picture:
-    return _picture(_row_of(crops, 1.4), caption)
+def example(crop: Frame, caption: str) -> Picture:
+    return _picture(_row_of([crop], 1.7), caption)
 
 
 def size_by_bits(
@@ -85,7 +89,11 @@ def size_by_bits(
     figure, axes = _shares("bits", "accuracy")
     for size, by_bits in sorted(accuracy.items()):
         axes.plot(
-            *zip(*sorted(by_bits.items()), strict=True), marker="o", markersize=3, label=f"{size}x{size}"
+            *zip(*sorted(by_bits.items()), strict=True),
+            marker="o",
+            markersize=3,
+            label=f"{size}x{size}",
+            color=f"C{SIZES.index(size)}",
         )
     axes.xaxis.set_major_formatter("{x:g}")
     axes.set(xticks=sorted({bits for by_bits in accuracy.values() for bits in by_bits}), ylim=span)

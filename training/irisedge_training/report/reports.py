@@ -6,7 +6,7 @@ from pathlib import Path
 from irisedge.model.card import Figures
 from irisedge.model.predictor import Predictor
 from irisedge_training.bsif.banks import bank_for, fixed_banks
-from irisedge_training.dataset.labels import Labels
+from irisedge_training.dataset.labels import Labels, manifest_names
 from irisedge_training.dataset.load import Dataset, load
 from irisedge_training.dataset.observe import CropPlan
 from irisedge_training.dataset.splits import MIN_OF_EACH_SEX, folds
@@ -17,7 +17,9 @@ from irisedge_training.report.sections import (
     filter_section,
     mistakes_section,
     model_sections,
+    reason_section,
     result_sections,
+    source_section,
 )
 from irisedge_training.report.sweep_sections import sweep_sections
 from irisedge_training.sweep.grid import describe
@@ -25,10 +27,7 @@ from irisedge_training.sweep.results import SweepResult
 from irisedge_training.sweep.run import SweepProtocol, held_out
 from irisedge_training.train import TrainingResult
 
-SELECTION_WARNING = (
-    "The sections below are about this experiment. It was picked by its test figures, so they flatter it: "
-    "confirm it on other people."
-)
+SELECTION_WARNING = "It was picked by its test figures, so they flatter it: confirm it on other people."
 
 
 def write_training_report(
@@ -41,7 +40,16 @@ def write_training_report(
 ) -> None:
     others = trained.compared | baselines(dataset, trained.splits)
     sections = [
-        *result_sections(trained.figures, trained.outcomes, others, dataset.labels, columns),
+        source_section(trained.unseen, dataset.labels),
+        *result_sections(
+            trained.figures,
+            trained.outcomes,
+            others,
+            dataset.labels,
+            columns,
+            f"Accuracy on held-out people of {dataset.labels.set_names}",
+        ),
+        reason_section("Images with no score, by reason", trained.unscored),
         *([mistakes_section(trained.outcomes, dataset)] if show_images else []),
         *(model_sections(trained.model, dataset) if trained.model else [filter_section(trained.banks)]),
     ]
@@ -59,20 +67,17 @@ def write_evaluation_report(
 ) -> None:
     card = Predictor.from_bytes(model).card
     dataset = load(labels, CropPlan(card.inputs, baselines=True))
-    others = dict(result.compared)
+    others, labels = dict(result.compared), dataset.labels
     # There is no training set here, so the baselines are cross-validated on these images, if they are enough.
     if min(map(len, labels.subjects_by_sex(dataset.usable_among(labels.all_images)))) >= MIN_OF_EACH_SEX:
         others |= baselines(dataset, folds(labels, labels.all_images, seed=0))
     sections = [
-        *result_sections(figures, result.located, others, labels, columns),
-        ReportSection(
-            "Undetermined, by reason",
-            facts={reason: f"{count:,}" for reason, count in result.reasons.items()},
-        ),
+        *result_sections(figures, result.located, others, labels, columns, f"Accuracy on {labels.set_names}"),
+        reason_section("Undetermined, by reason", result.reasons),
         *([mistakes_section(result.located, dataset)] if show_images else []),
         *model_sections(model, dataset),
     ]
-    write_page(path, f"Evaluation of {card.name} on {labels.manifests[0].name}", sections)
+    write_page(path, f"Evaluation of {card.name} on {labels.set_names}", sections)
 
 
 def write_sweep_report(
@@ -83,18 +88,30 @@ def write_sweep_report(
     columns: Sequence[str],
 ) -> None:
     labels = dataset.labels
-    best = max(results, key=lambda result: result.figures.balanced_accuracy.value)
+    ranked = sorted(results, key=lambda result: -result.figures.balanced_accuracy.value)
+    best, first = ranked[0], manifest_names(labels.manifests)[protocol.first]
+    summary = {
+        "settings": describe(best.point),
+        f"balanced accuracy on {first}": str(best.figures.balanced_accuracy),
+    }
     splits, views = protocol.splits(dataset, best.recipe), best.recipe.views
     others = {name: held_out(outcomes) for name, outcomes in baselines(dataset, splits).items()}
     if protocol.second:
-        others["on the second database"] = best.on_second
+        others[f"on {manifest_names(labels.manifests)[protocol.second]}"] = best.on_second
     training = dataset.usable_among(splits[0].train)
     sections = [
-        *sweep_sections(results, best, labels),
-        ReportSection("The best experiment", SELECTION_WARNING, {best.recipe.name: describe(best.point)}),
-        *result_sections(best.figures, best.held_out, others, labels, columns),
+        ReportSection("The best experiment", SELECTION_WARNING, summary),
+        *sweep_sections(ranked, labels),
+        *result_sections(
+            best.figures,
+            best.held_out,
+            others,
+            labels,
+            columns,
+            f"Accuracy of the best experiment on held-out people of {first}",
+        ),
         filter_section(
             [bank_for(view, fixed_banks(views), dataset, training, protocol.seed) for view in views]
         ),
     ]
-    write_page(path, f"Sweep of {best.recipe.name} on {protocol.first.name}", sections)
+    write_page(path, f"Sweep of {best.recipe.name} on {first}", sections)

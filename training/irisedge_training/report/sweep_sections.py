@@ -16,9 +16,12 @@ from irisedge_training.sweep.results import SweepResult, result_table
 MAX_PLOTS = 48
 
 
-def sweep_sections(
-    results: Sequence[SweepResult], best: SweepResult, labels: Labels
-) -> Iterator[ReportSection]:
+def sweep_sections(results: Sequence[SweepResult], labels: Labels) -> Iterator[ReportSection]:
+    """`results` are best first."""
+    best, (header, *rows) = results[0], result_table(results)
+    yield ReportSection(
+        "Every experiment", "By balanced accuracy.", tables=[ReportTable(header, rows, first_is="best")]
+    )
     yield ReportSection("Filter size by bits", pictures=list(itertools.islice(_plots(results), MAX_PLOTS)))
     yield ReportSection(
         "Agreement between regions",
@@ -26,8 +29,6 @@ def sweep_sections(
         f"splits, at {describe(_without(best.point, 'region'))}.",
         tables=list(_agreements(results, best, labels)),
     )
-    header, *rows = result_table(results)
-    yield ReportSection("Every experiment", tables=[ReportTable(header, rows)])
 
 
 def _plots(results: Sequence[SweepResult]) -> Iterator[plots.Picture]:
@@ -43,7 +44,7 @@ def _plots(results: Sequence[SweepResult]) -> Iterator[plots.Picture]:
         panels[caption][int(result.point["size"])][int(result.point["bits"])] = result.fields[name]
     values = [result.fields[name] for result in results for name in sides]
     span = (min(values) - 0.02, max(values) + 0.02)
-    return (plots.size_by_bits(caption, accuracy, span) for caption, accuracy in panels.items())
+    return (plots.size_by_bits(caption, accuracy, span) for caption, accuracy in sorted(panels.items()))
 
 
 def _agreements(results: Sequence[SweepResult], best: SweepResult, labels: Labels) -> Iterator[ReportTable]:
@@ -51,7 +52,7 @@ def _agreements(results: Sequence[SweepResult], best: SweepResult, labels: Label
     regions: dict[Any, Outcomes] = {
         one.point.get("region"): one.held_out for one in results if _without(one.point, "region") == settings
     }
-    for first, second in itertools.combinations(regions, 2):
+    for first, second in itertools.combinations(sorted(regions, key=str), 2):
         means, deviations = agreement(regions[first], regions[second], labels)
         rows = [
             [

@@ -28,7 +28,7 @@ from irisedge_training.dataset.observe import CropPlan, Observation
 
 Arrays = Mapping[str, NDArray[Any]]
 
-FORMAT = 2
+FORMAT = 3
 MAX_CODE_BYTES = 2048 * MEGABYTE  # the papers' whole grid would take 20 GB for every 400 images
 OBSERVATIONS = TypeAdapter(tuple[Observation, ...])
 
@@ -73,9 +73,7 @@ class SweepCache:
         key = key_of(plan, [(_stamp(row.path), row.eye, row.iris, row.pupil) for row in labels.rows])
         if stored := self.get("crops", key):
             observations = OBSERVATIONS.validate_json(stored["observations"].tobytes())
-            dataset = Dataset(labels, observations, {crop: stored[crop.name] for crop in plan.crops})
-            labels.refuse_duplicates(dataset.digests)
-            return dataset, key
+            return Dataset.of(labels, observations, {crop: stored[crop.name] for crop in plan.crops}), key
         dataset = load(labels, plan)
         described = np.frombuffer(OBSERVATIONS.dump_json(dataset.observations), np.uint8)
         self.put(
@@ -85,13 +83,15 @@ class SweepCache:
         )
         return dataset, key
 
-    def encode(self, crops: NDArray[np.uint8], bank: IntegerBank, padding: Padding) -> Codes:
+    def encode(
+        self, crops: NDArray[np.uint8], bank: IntegerBank, padding: Padding, threshold: float
+    ) -> Codes:
         if self.folder is None:
-            return encode_all(crops, bank, padding)
-        key = key_of(crops, bank, padding)
+            return encode_all(crops, bank, padding, threshold)
+        key = key_of(crops, bank, padding, threshold)
         if stored := self.get("codes", key):
             return stored["codes"]
-        codes = encode_all(crops, bank, padding)
+        codes = encode_all(crops, bank, padding, threshold)
         if codes.nbytes + sum(path.stat().st_size for path in self.folder.glob("codes-*")) <= MAX_CODE_BYTES:
             self.put("codes", key, {"codes": codes})
         return codes

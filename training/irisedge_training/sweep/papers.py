@@ -29,9 +29,9 @@ PUBLISHED = {
     ("bobeldyk-iris-excluded", "linear-svm"): "82.7 (left)",
     ("bobeldyk-iris-only", "linear-svm"): "73.0 (left)",
     ("bobeldyk-normalized", "linear-svm"): "almost 20 below ocular",
-    ("tapia-bsif", "rbf-svm"): "61.7 left, 67.0 right",
-    ("tapia-mbsif", "rbf-svm"): "94.3 left, 91.7 right",
-    ("tapia-mbsif-h", "rbf-svm"): "94.7 left, 92.0 right",
+    ("tapia-bsif", "rbf-svm"): "61.7 left, 67.0 right, classifier not named",
+    ("tapia-mbsif", "rbf-svm"): "94.3 left, 91.7 right, classifier not named",
+    ("tapia-mbsif-h", "rbf-svm"): "94.7 left, 92.0 right, classifier not named",
 }
 
 
@@ -43,7 +43,7 @@ class PaperResult:
 
 
 def groups() -> list[list[Recipe]]:
-    """Recipes that can share their crops."""
+    """Recipes that can share their crops. The ensembles run on standard BSIF, as in the paper's Figure 4."""
     bobeldyk, tapia = (
         [one for name, one in RECIPES.items() if name.startswith(paper)] for paper in ("bobeldyk", "tapia")
     )
@@ -53,7 +53,7 @@ def groups() -> list[list[Recipe]]:
             for recipe in bobeldyk
             for name in ("linear-svm", "quadratic-svm")
         ],
-        [*tapia, *(with_overrides(RECIPES["tapia-mbsif-h"], classifier=name) for name in ENSEMBLES)],
+        [*tapia, *(with_overrides(RECIPES["tapia-bsif"], classifier=name) for name in ENSEMBLES)],
         [RECIPES["default"]],
     ]
 

@@ -17,6 +17,7 @@ from irisedge_training.sweep.run import Sweep, SweepProtocol, held_out, on_secon
 
 COLUMNS = {
     "accuracy": "accuracy",
+    "balanced_accuracy": "balanced",
     "left_accuracy": "left",
     "right_accuracy": "right",
     "female_accuracy": "women",
