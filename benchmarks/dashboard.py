@@ -75,33 +75,27 @@ def time_pages(dashboard):
         )
 
 
-def time_intake(folder, broker, kiosks, count):
-    """The messages wait at the broker, so that their publisher takes no share of the processor."""
+def time_intake(dashboard, broker, kiosks, count):
+    """The dashboard is suspended while the messages are published, so that the two do not compete."""
+    process = psutil.Process(dashboard.process.pid)
     devices = [kiosks[number * 7919 % len(kiosks)][0] for number in range(count)]
+    process.suspend()
     publish_all(broker, ((f"{device}/prediction", prediction(device)) for device in devices))
-    with Dashboard(folder, broker.flags) as dashboard, open_for_reading(dashboard.database) as database:
-        process = psutil.Process(dashboard.process.pid)
-
-        def progress(at_least):
-            (stored,) = database.execute("SELECT count(*) FROM seen").fetchone()
-            return stored >= at_least and (stored, time.perf_counter(), sum(process.cpu_times()[:2]))
-
-        first = wait_for(lambda: progress(1), 600)
-        stored, seconds, cpu_s = (
-            b - a for a, b in zip(first, wait_for(lambda: progress(count), 600, 0.1), strict=True)
-        )
-        print(f"{count:,} predictions: {stored / seconds:,.0f} a second")
-        print(
-            f"  {1e6 * cpu_s / stored:.0f} µs of CPU each; memory {process.memory_info().rss / 2**20:.0f} MiB"
-        )
-        print(f"  In the CSV: {dashboard.totals('?period=today')[0]:,}")
+    started, cpu_before_s = time.perf_counter(), sum(process.cpu_times()[:2])
+    process.resume()
+    with open_for_reading(dashboard.database) as database:
+        wait_for(lambda: database.execute("SELECT count(*) FROM seen").fetchone() == (count,), 600, 0.2)
+    seconds, cpu_s = time.perf_counter() - started, sum(process.cpu_times()[:2]) - cpu_before_s
+    print(f"{count:,} predictions: {count / seconds:,.0f} a second")
+    print(f"  {1e6 * cpu_s / count:.0f} µs of CPU each; memory {process.memory_info().rss / 2**20:.0f} MiB")
+    print(f"  In the CSV: {dashboard.totals('?period=today')[0]:,}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kiosks", type=int, default=5000)
     parser.add_argument("--intervals", type=int, default=8, choices=range(1, 97), metavar="1..96")
-    parser.add_argument("--messages", type=int, default=100_000)
+    parser.add_argument("--messages", type=int, default=60_000)
     options = parser.parse_args()
     kiosks = [(f"kiosk-{number:04}", f"group-{number % GROUPS}") for number in range(options.kiosks)]
     with scratch() as folder, Broker(folder / "broker") as broker:
@@ -112,7 +106,7 @@ if __name__ == "__main__":
             for leaf, message in reports(group, model={"answer_rates": RATES}).items()
         )
         publish_all(broker, retained, retain=True)
-        with Dashboard(folder, broker.flags) as dashboard:
+        with Dashboard(folder, broker.flags, "--keepalive-s", "600") as dashboard:
             dashboard.wait_live()
             time_pages(dashboard)
-        time_intake(folder, broker, kiosks, options.messages)
+            time_intake(dashboard, broker, kiosks, options.messages)

@@ -25,6 +25,9 @@ def describe_comparison(totals: VisitTotals) -> str:
     text = f"It answered {candidate:.0%} of {totals.visits:,} visits, against {baseline:.0%}."
     if totals.both_answered:
         text += f" Where both answered, {totals.agreed / totals.both_answered:.0%} agreed."
+    if totals.candidate_scored and totals.baseline_scored:
+        text += f" It took {totals.candidate_ms / totals.candidate_scored:.1f} ms a frame"
+        text += f", against {totals.baseline_ms / totals.baseline_scored:.1f}."
     return text
 
 

@@ -32,6 +32,7 @@ def run_dashboard(
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of each request that waits
         app = create_app(database_path, subscriber, password)
         server = create_server(app, sockets=[listener], threads=THREADS, max_request_body_size=1024)
+        subscriber.wait_subscribed()
         threading.Thread(target=server.run, name="web", daemon=True).start()
         host, port = listener.getsockname()[:2]
         print(f"http://{f'[{host}]' if ':' in host else host}:{port}/", flush=True)

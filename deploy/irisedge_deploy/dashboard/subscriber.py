@@ -20,6 +20,7 @@ from irisedge_deploy.dashboard.writer import KioskFacts, TotalsWriter
 
 MAX_BATCH = 5000  # messages; when the queue holds as many, the broker is made to wait
 WAIT_S = 0.25
+SUBSCRIBE_S = 2
 SYNC_S = 1
 FORGET_S = 60
 MOVES_A_STEP = 5  # kiosks that change their group, each of which rewrites up to a year of totals
@@ -69,6 +70,10 @@ class FleetSubscriber:
         if not (self.fleet.is_loaded and all(answered.is_set() for answered in self._subscribed)):
             return "Reading the kiosks' reports."
         return None
+
+    def wait_subscribed(self) -> None:
+        """Briefly, so that on a first start no visit is missed once the page answers."""
+        self._subscribed[-1].wait(SUBSCRIBE_S)
 
     def misdated_kiosks(self) -> list[str]:
         """Those that lately sent a visit with an impossible time."""

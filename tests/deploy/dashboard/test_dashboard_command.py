@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 from irisedge.delivery.client import MqttClient
 from irisedge.delivery.topics import Topics
 from irisedge.settings import BrokerSettings
+from irisedge_deploy.broker import accounts
 from irisedge_deploy.dashboard.kiosk_summary import SILENT_S, summarize_kiosk
 from irisedge_deploy.inventory import Inventory, write_inventory
 from irisedge_deploy.kiosks import REPORTS, Kiosk
@@ -23,6 +24,7 @@ from support.data import ROOT
 from support.films import write_captures
 from support.kiosk import Kiosk as RunningKiosk
 from support.processes import irisedge, wait_for
+from support.secured import SecuredBroker
 
 MARKUP = "<img src=x onerror=alert(1)>{{7*7}}"
 needs_promtool = pytest.mark.skipif(not shutil.which("promtool"), reason="Prometheus is not installed")
@@ -118,6 +120,21 @@ def test_a_kiosk_of_the_first_release_is_listed_and_counted(tmp_path, dashboard,
     )
 
 
+@needs_mosquitto
+def test_a_subscribers_account_on_the_shipped_broker_is_enough(tmp_path):
+    broker = SecuredBroker(tmp_path)
+    for name, role in [("a", "kiosk"), ("viewer", "subscriber")]:
+        rules = accounts.rules(role, name, "irisedge", None)
+        accounts.issue(broker.accounts, name, rules, tmp_path / f"{name}.password")
+    with broker, Dashboard(tmp_path, broker.flags_of("viewer")) as dashboard:
+        dashboard.wait_live()
+        with MqttClient(BrokerSettings(**broker.login("a")), "a") as kiosk:
+            kiosk.wait_connected(30)
+            for leaf, message in {**reports(), "prediction": prediction("a")}.items():
+                kiosk.publish(f"irisedge/kiosks/a/{leaf}", json.dumps(message).encode()).result()
+        wait_for(lambda: dashboard.totals("?group=default") == [1, 0, 0])
+
+
 def test_other_machines_need_the_password(tmp_path, broker):
     refused = irisedge("dashboard", *broker.flags, "--host", "0.0.0.0", cwd=tmp_path)
     assert (refused.returncode, "--page-password-file" in refused.stderr) == (78, True)
@@ -145,6 +162,7 @@ def test_the_page_in_a_browser(dashboard, broker, subscriber):
         "both_answered": 90,
         "agreed": 81,
     }
+    totals |= {"candidate_scored": 10, "candidate_ms": 25, "baseline_scored": 20, "baseline_ms": 30}
     comparison = {"candidate": "c" * 64, "baseline": MODEL, "push": 1, **totals}
     shadow = {"model": "c" * 64, "name": "next", "state": "active", "comparison": comparison}
     announce(subscriber, "a-well", group="north", model={"answer_rates": RATES, "shadow": shadow})
@@ -171,6 +189,7 @@ def test_the_page_in_a_browser(dashboard, broker, subscriber):
         expect(main).to_contain_text(
             "answered 75% of 200 visits, against 50%. Where both answered, 90% agreed"
         )
+        expect(main).to_contain_text("It took 2.5 ms a frame, against 1.5.")
         page.get_by_text("Table by hour").click()
         expect(page.locator("#bins tbody tr").first).to_contain_text(re.compile(r"00:00\s*380\s*435\s*185"))
 
