@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import socket
 import threading
 
 from irisedge.delivery.client import Message, MqttClient
@@ -191,6 +192,7 @@ class Sender:
         ).encode()
 
     def upload(self, model, numbers=None):
+        self.client.client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         sent = []
         for number, chunk in enumerate(split_chunks(model)):
             if numbers is None or number in numbers:

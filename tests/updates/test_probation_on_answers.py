@@ -45,6 +45,15 @@ def test_model_that_passes_is_scored_alone(kiosk, sender):
     kiosk.wait_for(lambda _: names(kiosk) == ["new"])
 
 
+def test_counts_only_kiosk_shows_no_totals_but_still_rolls_back(kiosk, sender):
+    kiosk.restart(counts_only=True)
+    sender.send(MUTE)
+    kiosk.wait(state="active", name="mute")
+    kiosk.visit(SHORTFALL_TO_FAIL)
+    kiosk.wait(state="rolled_back", name="old")
+    assert {got.comparison.visits for got in kiosk.reports if got and got.comparison} == {0}
+
+
 def test_one_bad_push_does_not_excuse_the_next(kiosk, sender):
     for name in ("mute", "muter"):
         sender.send(rigged(name, **REFUSES_ALL))
@@ -83,6 +92,7 @@ def test_how_often_a_model_is_rolled_back_by_the_share_that_it_answers(tmp_path,
             is_good_view = chance.random() < 0.7
             answers = is_good_view and chance.random() < share
             probation.count_visit([result(CANDIDATE, answers), result(BASELINE, is_good_view)])
+            probation.release_totals()
         rolled_back += bool(probation.fault)
     assert least <= rolled_back <= most
 

@@ -5,10 +5,11 @@ leaves room for predictions on a slow line. A missing or altered part needs no r
 and the right one arrives whenever it is published.
 """
 
+import hashlib
+import os
 from collections.abc import Callable
 from pathlib import Path
 
-from irisedge.core.files import write_atomically
 from irisedge.core.limits import MODEL_CHUNK_BYTES
 from irisedge.delivery.client import Message, MqttClient
 from irisedge.updates.messages import Cause, Fault, Release, UpdateError, digest
@@ -25,6 +26,7 @@ class Download:
         self._release, self._path, self._part = release, path, path.with_suffix(".part")
         self._client, self._topics, self._wake = client, topics, wake
         self._parts: dict[str, bytes] = {}  # by subscribed topic; empty until it arrives
+        self._hash = hashlib.sha256()
         self._done = self._resume()
 
     @property
@@ -73,8 +75,9 @@ class Download:
         with self._part.open("a+b") as part:
             part.seek(0)
             for expected in self._release.chunks:
-                if digest(part.read(MODEL_CHUNK_BYTES)) != expected:
+                if digest(chunk := part.read(MODEL_CHUNK_BYTES)) != expected:
                     break
+                self._hash.update(chunk)
                 done += 1
             part.truncate(min(done * MODEL_CHUNK_BYTES, part.tell()))
         return done
@@ -85,12 +88,14 @@ class Download:
             return
         with self._part.open("ab") as part:
             part.write(chunk)
+        self._hash.update(chunk)
         self._done += 1
         self.fault = None
 
     def _finish(self) -> None:
-        data = self._part.read_bytes()
-        self._part.unlink()
-        if (digest(data), len(data)) != (self._release.id, self._release.size):
+        """Saving the record, which comes next, syncs the folder."""
+        with self._part.open("rb") as part:
+            os.fsync(part.fileno())
+        if (self._hash.hexdigest(), self._part.stat().st_size) != (self._release.id, self._release.size):
             raise UpdateError(Cause.WRONG_HASH, "the chunks do not make up the signed model")
-        write_atomically(self._path, data)
+        self._part.replace(self._path)

@@ -67,8 +67,9 @@ class Probation:
 
     @property
     def passed(self) -> bool:
-        answers_enough = self._allow_fewer_answers or self.totals.shortfall <= 0
-        return self.totals.candidate_answered >= ANSWERS_TO_PASS and answers_enough
+        """By the published totals, so that the moment of passing says nothing about one visitor."""
+        answers_enough = self._allow_fewer_answers or self.published.shortfall <= 0
+        return self.published.candidate_answered >= ANSWERS_TO_PASS and answers_enough
 
     @property
     def fault(self) -> Fault | None:

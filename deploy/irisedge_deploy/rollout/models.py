@@ -25,16 +25,17 @@ def push(publisher: Publisher, model: bytes, card_format: int, policy: RolloutPo
     takes_whole_chunks = publisher.fits(min(len(model), MODEL_CHUNK_BYTES))
     waves.skip_outdated(monitor, policy, obstacle)
     needs_whole = any(kiosk.model and kiosk.model.protocol < PROTOCOL for kiosk in monitor.targets())
+    release = Release.of(model, publisher.next_sequence())
     try:
-        publisher.upload(model, also_whole=needs_whole)
+        publisher.upload(release, model, also_whole=needs_whole)
     except Refused:
         if not needs_whole:
             raise
         takes_whole_chunks = False  # an MQTT 3.1.1 broker announces no limit
         publisher.clear_unused()
         waves.skip_outdated(monitor, policy, obstacle)
-        publisher.upload(model, also_whole=False)
-    return _roll_out_model(monitor, Release.of(model, publisher.next_sequence()), policy)
+        publisher.upload(release, model, also_whole=False)
+    return _roll_out_model(monitor, release, policy)
 
 
 def push_shadow(publisher: Publisher, model: bytes, card_format: int, policy: RolloutPolicy) -> str:
@@ -53,7 +54,7 @@ def push_shadow(publisher: Publisher, model: bytes, card_format: int, policy: Ro
     release = Release.of(model, publisher.next_sequence())
     deployment = plans.start_shadow(publisher.current(), release)
     _announce(monitor, release)
-    publisher.upload(model, also_whole=False)
+    publisher.upload(release, model, also_whole=False)
     return waves.roll_out(monitor, deployment, policy)
 
 

@@ -11,7 +11,7 @@ from irisedge.core.errors import IrisEdgeError
 from irisedge.core.limits import MESSAGE_BYTES
 from irisedge.delivery.client import MqttClient, Offline, Refused
 from irisedge.updates.keys import keyring, read_public_key
-from irisedge.updates.messages import MAX_CHUNKS, MAX_SEQUENCE, PART_BYTES, Deployment, digest
+from irisedge.updates.messages import MAX_CHUNKS, MAX_SEQUENCE, PART_BYTES, Deployment, Release, digest
 from irisedge.updates.topics import FleetTopics
 from irisedge_deploy.connection import BROKER_TIMEOUT_S, catch_up, publish, wildcards_get_retained
 from irisedge_deploy.inventory import Inventory, read_inventory
@@ -71,7 +71,7 @@ class Publisher:
         if fault := self._retained.unverified.get(self._topic):
             self.report(f"ignoring the state on {self._topic} ({fault}); if it is yours, give --trusted-key")
         found = self._on_broker()
-        sequences = [self.target.sequence_at(kiosk) for kiosk in self.members()]
+        sequences = [self.target.sequence_at(kiosk) for kiosk in self.members() if kiosk.model]
         if found.sequence and 2 * sum(sequence > found.sequence for sequence in sequences) > len(sequences):
             self.report(f"ignoring the state on {self._topic}: most kiosks have seen a later one")
             return Deployment.empty(self._topic)
@@ -89,14 +89,14 @@ class Publisher:
             )
         return highest + 1
 
-    def upload(self, model: bytes, also_whole: bool) -> None:
+    def upload(self, release: Release, model: bytes, also_whole: bool) -> None:
         if not self.fits(min(len(model), PART_BYTES)):
             limit = self._client.limits.max_packet_bytes
             raise Refused(
                 f"{self._client.address}: it takes {limit:,} bytes a packet, and a model travels in"
                 f" messages of {PART_BYTES:,}; raise its limit to 64 KB"
             )
-        self._model, self._upload = digest(model), partial(self._retained.upload, model, also_whole)
+        self._model, self._upload = release.id, partial(self._retained.upload, release, model, also_whole)
         self._retry_while_offline(self._upload)
 
     def publish(self, deployment: Deployment) -> None:

@@ -13,8 +13,8 @@ from irisedge.updates.messages import (
     ChunkIndex,
     Deployment,
     Fault,
+    Release,
     UpdateError,
-    digest,
     split_chunks,
 )
 from irisedge.updates.signing import parse, verify
@@ -42,14 +42,14 @@ class RetainedState:
         """Fetch one target's deployment from a broker that sends no retained message to a wildcard."""
         self._client.subscribe(topic, lambda _: None)  # the wildcard's handler gets it too
 
-    def upload(self, model: bytes, also_whole: bool) -> None:
+    def upload(self, release: Release, model: bytes, also_whole: bool) -> None:
         """The index goes up first and comes down last, so that no chunk is ever unlisted.
 
         Agents of protocol 1 need each chunk whole.
         """
-        model_id, chunks, topics = digest(model), split_chunks(model), self._topics
+        model_id, chunks, topics = release.id, release.chunks, self._topics
         publish(self._client, topics.index(model_id), ChunkIndex(chunks=len(chunks)).encode())
-        for number, chunk in enumerate(chunks if also_whole else ()):
+        for number, chunk in enumerate(split_chunks(model) if also_whole else ()):
             publish(self._client, topics.chunk(model_id, number), chunk)
         parts = [
             topic
