@@ -10,7 +10,7 @@ import pytest
 
 from irisedge.delivery.outbox import Outbox
 from irisedge.settings import SourceSettings
-from irisedge.sources import folder_monitor, watched_folder
+from irisedge.sources import compact, folder_monitor, watched_folder
 from irisedge.sources.opening import open_source
 from irisedge.sources.pairing import group_files
 from irisedge.sources.receipts import NoReceipts
@@ -142,6 +142,7 @@ def test_what_the_first_release_passed_over_is_neither_read_nor_deleted(tmp_path
 def test_a_capture_with_the_same_name_size_and_time_is_new(tmp_path, watch, take, staged, delete_after):
     source = watch(delete_after=delete_after)
     for person in (0, 1, 1, 0) if delete_after else (0, 1, 0):
+        time.sleep(0.01)  # file times tick no faster
         write(tmp_path / "latest.bmp", person, YEAR_1980, staged)
         assert person_in(take(source)) == person
 
@@ -161,6 +162,16 @@ def test_moving_or_touching_an_answered_file_is_no_new_capture(tmp_path, watch, 
     assert is_quiet(watch())
 
 
+def test_a_move_by_link_and_unlink_is_no_new_capture(tmp_path, watch, take):
+    path = write(tmp_path / "a.bmp", 0)
+    source = watch()
+    take(source)
+    os.link(path, tmp_path / "done.bmp")
+    source.rest()
+    path.unlink()
+    assert is_quiet(source)
+
+
 def test_a_folder_restored_from_a_backup_repeats_nothing(tmp_path, watch, take):
     folder = write_captures(tmp_path / "in", 1)
     take(watch(folder))
@@ -178,20 +189,34 @@ def test_each_link_to_one_image_is_a_capture(tmp_path, watch, take):
     assert not list(tmp_path.iterdir())
 
 
-@on_any_disk
-def test_a_new_capture_goes_before_a_backlog_and_nothing_is_lost(tmp_path, watch, take, monkeypatch):
-    monkeypatch.setattr(watched_folder, "MAX_WAITING", 4)
-    monkeypatch.setattr(folder_monitor, "SORTED_AT_ONCE", 7)
+@pytest.mark.parametrize(("max_waiting", "goes_first"), [(8, True), (1000, False)])
+def test_a_new_capture_goes_before_a_long_backlog(
+    tmp_path, watch, take, monkeypatch, max_waiting, goes_first
+):
+    monkeypatch.setattr(watched_folder, "MAX_WAITING", max_waiting)
+    monkeypatch.setattr(watched_folder, "REGROUP_S", 0)
+    monkeypatch.setattr(compact, "SORTED_AT_ONCE", 7)
+    monkeypatch.setattr("irisedge.sources.rescans.SLICE_S", 0)
     write_captures(tmp_path, 30)
     source = watch()
-    names = [take(source).names[0]]
+    for _ in range(40):
+        source.rest()
     write(tmp_path / "new.bmp", 0)
-    wait_for(
-        lambda: source.rest() or str(tmp_path / "new.bmp") in source._waiting or source._monitor.lost_events
-    )
-    names += [take(source).names[0] for _ in range(30)]
-    assert [name for name in names if name != "new.bmp"] == [f"{number:06}.png" for number in range(30)]
+    source.rest()
+    time.sleep(0.05)
+    names = [take(source).names[0] for _ in range(31)]
+    old = [f"{number:06}.png" for number in range(30)]
+    assert names == (["new.bmp", *old] if goes_first else [*old, "new.bmp"])
     assert is_quiet(source)
+
+
+def test_a_burst_of_more_files_than_can_wait_loses_none(tmp_path, watch, take, monkeypatch):
+    monkeypatch.setattr(watched_folder, "MAX_WAITING", 4)
+    monkeypatch.setattr(watched_folder, "FULL_RESCAN_S", 600)
+    source = watch()
+    source.rest()
+    write_captures(tmp_path, 30)
+    assert len({take(source).names[0] for _ in range(30)}) == 30
 
 
 @on_any_disk
@@ -315,7 +340,7 @@ def test_eyes_far_apart_in_a_backlog_are_paired(tmp_path, watch, take, monkeypat
 
 def test_a_capture_name_pairs_files_and_is_not_echoed():
     paths = ["L_anna.png", "L_ben.png", "R_anna.png", "other.png", "x/R_ben.png"]
-    groups = group_files(paths, re.compile(r"(?P<eye>[LR])_(?P<capture>\w+)"))
+    groups = list(group_files(paths, re.compile(r"(?P<eye>[LR])_(?P<capture>\w+)")))
     assert [len(group.files) for group in groups] == [2, 1, 1, 1]
     assert not any(group.request for group in groups)
 

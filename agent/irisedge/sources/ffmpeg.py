@@ -20,7 +20,7 @@ class FrameReader:
 
     def __init__(self, capture: cv2.VideoCapture, bit_depth: int | None, codecs: tuple[bytes, ...]) -> None:
         """Pictures in `codecs`, which is some of `IMAGE_CODECS`, are left encoded by `grab`."""
-        self._capture, self._to_grey = capture, GreyConverter(bit_depth)
+        self._capture, self.to_grey = capture, GreyConverter(bit_depth)
         self.is_encoded = _tag(capture, cv2.CAP_PROP_FOURCC) in codecs and capture.set(
             cv2.CAP_PROP_FORMAT, -1
         )
@@ -35,7 +35,7 @@ class FrameReader:
         is_read, image = self._capture.retrieve()
         if not is_read:
             raise IrisEdgeError("it does not decode")
-        frame = self._to_grey(decode_image(image.tobytes()) if self.is_encoded else image)
+        frame = self.to_grey(decode_image(image.tobytes()) if self.is_encoded else image)
         if self._aspect == 1:
             return frame
         # Stretch the coarser axis, so that no detail is lost.

@@ -2,8 +2,7 @@
 
 import logging
 import os
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,9 +11,10 @@ from irisedge.core.files import read_limited
 from irisedge.core.limits import IMAGE_FILE_BYTES
 from irisedge.core.logs import ThrottledWarning
 from irisedge.settings import SourceSettings
+from irisedge.sources.file_stamp import FileStamp, stamp_of
 from irisedge.sources.images import Image, decode_images, image_files
 from irisedge.sources.pairing import SIDES, FileGroup, group_files
-from irisedge.sources.receipts import FileStamp, Mark, Receipts, ReceiptStore, checksum_of, stamp_of
+from irisedge.sources.receipts import Mark, Receipts, ReceiptStore, checksum_of
 from irisedge.sources.source import Source, StillVisit
 
 log = logging.getLogger(__name__)
@@ -101,24 +101,27 @@ class Folder(FileSource):
     def __init__(self, path: Path, settings: SourceSettings, store: ReceiptStore) -> None:
         path = path.absolute()
         super().__init__(settings, Receipts(store, os.fsencode(path) + b"\0once"))
-        unread = []
-        for name in map(str, image_files(path) if path.is_dir() else [path]):
-            stamp = stamp_of(name)
-            mark = stamp and self._receipts.find(stamp)
-            if mark is None:
-                unread.append(name)
-            elif stamp and mark == Mark.ANSWERED:
-                self.undeletable += not self._delete(stamp)
-        self._groups = deque(group_files(unread, settings.pair_pattern))
-        self.ended = not self._groups
+        names = map(str, image_files(path) if path.is_dir() else [path])
+        self._groups = group_files(self._unread(names), settings.pair_pattern)
+        self._upcoming = next(self._groups, None)
+        self.ended = self._upcoming is None
 
     def next(self, wait_s: float) -> StillVisit | None:
         self._receipts.flush()
-        group = self._groups.popleft()
-        self.state, self.ended = "ok", not self._groups
-        return self._visit(self._load(group), group.request)
+        group, self._upcoming = self._upcoming, next(self._groups, None)
+        self.state, self.ended = "ok", self._upcoming is None
+        return self._visit(self._load(group), group.request) if group else None
 
     def close(self) -> None:
         super().close()
         if self.ended:  # so that the next run reads the whole folder
             self._receipts.forget_all()
+
+    def _unread(self, names: Iterable[str]) -> Iterator[str]:
+        for name in names:
+            stamp = stamp_of(name)
+            mark = self._receipts.find(stamp) if stamp else None
+            if mark is None:
+                yield name
+            elif stamp and mark == Mark.ANSWERED:
+                self.undeletable += not self._delete(stamp)

@@ -5,10 +5,8 @@ Network shares give no events, and the kernel drops some when its queue is full.
 
 import contextlib
 import heapq
-import itertools
 import logging
 import os
-import re
 import sys
 import time
 from array import array
@@ -19,7 +17,7 @@ from inotify_simple import INotify, flags  # type: ignore[import-untyped]
 
 from irisedge.core.errors import describe
 from irisedge.core.logs import ThrottledWarning
-from irisedge.sources.hash_set import HashSet
+from irisedge.sources.compact import HashSet, sorted_compactly
 from irisedge.sources.images import is_image_name, is_searched_folder
 
 log = logging.getLogger(__name__)
@@ -28,7 +26,6 @@ ARRIVED = flags.CREATE | flags.MOVED_TO
 LEFT = flags.DELETE | flags.MOVED_FROM
 WRITTEN = flags.MODIFY | flags.CLOSE_WRITE
 MAX_FOLDERS = 2000  # past this, only a full rescan looks into the subfolders that changed longest ago
-SORTED_AT_ONCE = 5000
 
 
 @dataclass
@@ -118,7 +115,7 @@ class FolderMonitor:
             signature = _signature(folder)
             with os.scandir(folder) as entries:
                 watch = self._watch(folder)  # before reading, so that no file falls between the two
-                names = _sorted_compactly(wanted_names(entries))
+                names = sorted_compactly(wanted_names(entries))
         except OSError as error:
             self._fail(folder, error)
             return
@@ -182,9 +179,3 @@ class FolderMonitor:
 def _signature(folder: str) -> tuple[int, int, int]:
     status = os.stat(folder)  # noqa: PTH116
     return status.st_ctime_ns, status.st_dev, status.st_ino
-
-
-def _sorted_compactly(names: Iterator[str]) -> Iterator[str]:
-    """Reads all the names now, and holds them as a few long strings, which is a quarter of the memory."""
-    runs = list(iter(lambda: "\0".join(sorted(itertools.islice(names, SORTED_AT_ONCE))), ""))
-    return heapq.merge(*((match[0] for match in re.finditer("[^\0]+", run)) for run in runs))

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from irisedge.core.files import read_limited
 from irisedge.core.geometry import Frame, Side
 from irisedge.core.limits import IMAGE_FILE_BYTES
 from irisedge.sources import iso_record
+from irisedge.sources.compact import sorted_compactly
 from irisedge.sources.decode import decode
 
 log = logging.getLogger(__name__)
@@ -63,14 +64,23 @@ def is_searched_folder(entry: os.DirEntry[str]) -> bool:
 
 
 def image_files(folder: Path) -> Iterator[Path]:
-    """The images in a folder and below it, in order of name. A forbidden subfolder gets a warning."""
-    with os.scandir(folder) as scan:
-        entries = sorted(scan, key=lambda entry: entry.name)
-    for entry in entries:
-        if is_searched_folder(entry):
-            try:
-                yield from image_files(folder / entry.name)
-            except PermissionError as error:
-                log.warning("passing over %s", describe(error))
-        elif is_image_name(entry.name):
-            yield folder / entry.name
+    """The images in a folder and below it, in order of name. A subfolder that is not read gets a warning."""
+    subfolders = set()
+
+    def names(entries: Iterable[os.DirEntry[str]]) -> Iterator[str]:
+        for entry in entries:
+            if is_searched_folder(entry):
+                subfolders.add(entry.name)
+                yield entry.name
+            elif is_image_name(entry.name):
+                yield entry.name
+            elif entry.is_symlink() and os.path.isdir(entry.path):  # noqa: PTH112  Path's can raise.
+                log.warning("passing over %s: a link to a folder is not followed", entry.path)
+
+    with os.scandir(folder) as entries:
+        listed = sorted_compactly(names(entries))
+    for name in listed:
+        try:
+            yield from image_files(folder / name) if name in subfolders else [folder / name]
+        except OSError as error:
+            log.warning("passing over %s", describe(error))

@@ -75,6 +75,10 @@ class IterableSource(Source):
     def expect(self, requests: Mapping[str, float]) -> None:
         self._requested_at = min(requests.values(), default=math.inf)
 
+    def reconfigure(self, settings: SourceSettings) -> None:
+        super().reconfigure(settings)
+        self._requested_at, self._to_grey = -math.inf, GreyConverter(settings.bit_depth)
+
     def close(self) -> None:
         super().close()
         self._asks.put(False)

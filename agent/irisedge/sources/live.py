@@ -85,7 +85,7 @@ class LiveCamera(Source):
 
     def reconfigure(self, settings: SourceSettings) -> None:
         super().reconfigure(settings)
-        self.max_gap_s = settings.stall_s + REOPEN_S
+        self.max_gap_s, self._requested_at = settings.stall_s + REOPEN_S, -math.inf
         self.rest()
 
     def close(self) -> None:

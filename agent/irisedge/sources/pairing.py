@@ -1,8 +1,8 @@
 """Which files of a folder belong to one capture, going by their names."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from irisedge.core.geometry import Side
@@ -23,8 +23,8 @@ class NameParts(NamedTuple):
 class FileGroup:
     """The paths of one capture."""
 
-    request: str | None = None
-    files: dict[str, str] = field(default_factory=dict)  # by eye
+    request: str | None
+    files: dict[str, str]  # by eye
     awaits_other_eye: bool = False
 
 
@@ -35,18 +35,20 @@ def parse_name(path: str, pattern: re.Pattern[str] | None) -> NameParts:
     return NameParts(parts.get("capture"), request or None, (parts.get("eye") or "").lower())
 
 
-def group_files(paths: Iterable[str], pattern: re.Pattern[str] | None) -> list[FileGroup]:
-    """In the order of each group's first file. A name that does not match is a capture by itself."""
-    groups: list[FileGroup] = []
-    incomplete: dict[tuple[str, str | None, str | None], FileGroup] = {}
+def group_files(paths: Iterable[str], pattern: re.Pattern[str] | None) -> Iterator[FileGroup]:
+    """Each group as soon as it is whole, and lone eyes last. A name that does not match stands alone."""
+    lone: dict[tuple[str, str | None, str | None], FileGroup] = {}
     for path in paths:
         capture, request, eye = parse_name(path, pattern)
-        key = (path.rpartition("/")[0], capture, request)
-        if eye and key in incomplete and eye not in incomplete[key].files:
-            group = incomplete.pop(key)
-            group.files[eye], group.awaits_other_eye = path, False
+        if not eye:
+            yield FileGroup(request, {eye: path})
             continue
-        groups.append(FileGroup(request, {eye: path}, awaits_other_eye=bool(eye)))
-        if eye:
-            incomplete[key] = groups[-1]
-    return groups
+        key = (path.rpartition("/")[0], capture, request)
+        other = lone.pop(key, None)
+        if other and eye not in other.files:
+            yield FileGroup(request, other.files | {eye: path})
+            continue
+        if other:
+            yield other
+        lone[key] = FileGroup(request, {eye: path}, awaits_other_eye=True)
+    yield from lone.values()

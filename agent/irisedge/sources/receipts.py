@@ -10,18 +10,18 @@ Receipts are looked up one at a time, so memory does not grow with the folder.
 
 import hashlib
 import os
-import stat
 import zlib
 from array import array
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from irisedge.core.errors import IrisEdgeError
 from irisedge.core.files import read_limited
 from irisedge.core.limits import IMAGE_FILE_BYTES
-from irisedge.sources.hash_set import HashSet
+from irisedge.sources.compact import HashSet
+from irisedge.sources.file_stamp import FileStamp
 
 HEAD_LENGTH = 8 + 1 + 24  # FOLDER:HEAD
 MAX_DELETED = 4000
@@ -64,31 +64,6 @@ class Mark(StrEnum):
     SKIPPED = "s"  # discarded or unreadable, and so never deleted
 
 
-class FileStamp(NamedTuple):
-    """What `stat` says of a file."""
-
-    path: str
-    size: int
-    mtime_ns: int
-    inode: int
-    ctime_ns: int
-    has_one_name: bool  # each link to a file is a capture of its own, so its inode does not identify it
-
-
-def stamp_of(path: str) -> FileStamp | None:
-    """None if the file is gone."""
-    try:
-        status = os.lstat(path)
-        is_link = stat.S_ISLNK(status.st_mode)
-        status = os.stat(path) if is_link else status  # noqa: PTH116  Asked of every file in a folder.
-    except OSError:
-        return None
-    has_one_name = status.st_nlink == 1 and not is_link
-    return FileStamp(
-        path, status.st_size, status.st_mtime_ns, status.st_ino, status.st_ctime_ns, has_one_name
-    )
-
-
 def checksum_of(data: bytes) -> str:
     return f"{zlib.crc32(data):08x}"
 
@@ -117,8 +92,7 @@ class Receipts:
         keys = self._keys(heads[0]) - self._deleted
         if exact := [key for key in keys if f":{_change(stamp)}:" in key]:
             return Mark(exact[0][HEAD_LENGTH + 1])
-        if not was_written:  # or else its inode is a used one, and it was not moved
-            keys = keys.union(*map(self._keys, heads[1:])) - self._deleted
+        keys = keys.union(*map(self._keys, heads[1:])) - self._deleted
         if not keys:
             return None
         same = next(filter(None, (_recognise(key, stamp, was_written) for key in sorted(keys))), None)
@@ -174,7 +148,9 @@ class Receipts:
 
     def forget_all(self) -> None:
         self.flush()
-        self._store.forget_receipts(self._store.receipts(self._prefix).union(*self._unsaved.values()))
+        for prefix in (f"{self._prefix}{digit:x}" for digit in range(16)):  # in parts, to bound the memory
+            self._store.forget_receipts(self._store.receipts(prefix))
+        self._store.forget_receipts(key for keys in self._unsaved.values() for key in keys)
 
     def _heads(self, stamp: FileStamp) -> list[str]:
         names = [os.fsencode(stamp.path), *[b"%d" % stamp.inode] * stamp.has_one_name]
@@ -193,9 +169,13 @@ class Receipts:
             self._unsaved[head] = new
 
 
+def _hashed(number: int) -> str:
+    return checksum_of(b"%d" % number)
+
+
 def _change(stamp: FileStamp) -> str:
     """Writing to a file or moving it changes its ctime, and no program can set that back."""
-    return f"{stamp.inode:x}:{zlib.crc32(b'%d' % stamp.ctime_ns):x}"
+    return f"{_hashed(stamp.inode)}:{_hashed(stamp.ctime_ns)}"
 
 
 def _recognise(key: str, stamp: FileStamp, was_written: bool) -> tuple[Mark, str] | None:
@@ -204,7 +184,7 @@ def _recognise(key: str, stamp: FileStamp, was_written: bool) -> tuple[Mark, str
         return None if was_written else (Mark.SKIPPED if key.endswith("!") else Mark.ANSWERED, "")
     _, mark, inode, _, checksum = key[HEAD_LENGTH:].split(":")
     if not checksum:  # it was never read, so only its inode can tell
-        return (Mark.SKIPPED, "") if inode == f"{stamp.inode:x}" and not was_written else None
+        return (Mark.SKIPPED, "") if inode == _hashed(stamp.inode) and not was_written else None
     try:
         is_same = checksum_of(read_limited(Path(stamp.path), IMAGE_FILE_BYTES)) == checksum
     except IrisEdgeError:

@@ -72,7 +72,7 @@ class Source:
         """Serves only what can answer these open requests. Each id maps to its arrival, by time.monotonic."""
 
     def reconfigure(self, settings: SourceSettings) -> None:
-        """Reads on with other settings for the same source. A camera is opened again."""
+        """Reads on with other settings for the same source. A camera is opened again. Call `expect` anew."""
         self.settings = settings
 
     def close(self) -> None:

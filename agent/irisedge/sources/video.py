@@ -7,6 +7,7 @@ from typing import cast
 import cv2
 
 from irisedge.core.errors import IrisEdgeError
+from irisedge.core.grey import GreyConverter
 from irisedge.settings import SourceSettings
 from irisedge.sources.ffmpeg import ONE_THREAD, FrameReader
 from irisedge.sources.source import Source, TimedFrame
@@ -52,6 +53,10 @@ class Video(Source):
             return None
         self.frames_read += 1
         return timed
+
+    def reconfigure(self, settings: SourceSettings) -> None:
+        super().reconfigure(settings)
+        self._read.to_grey = GreyConverter(settings.bit_depth)
 
     def close(self) -> None:
         super().close()

@@ -13,11 +13,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from irisedge.settings import SourceSettings
+from irisedge.sources.file_stamp import FileStamp, stamp_of
 from irisedge.sources.folder import FileSource
 from irisedge.sources.folder_monitor import FolderMonitor
 from irisedge.sources.open_requests import EARLY_S, OpenRequests
 from irisedge.sources.pairing import FileGroup, group_files
-from irisedge.sources.receipts import FileStamp, Mark, Receipts, ReceiptStore, digest, stamp_of
+from irisedge.sources.receipts import Mark, Receipts, ReceiptStore, digest
 from irisedge.sources.rescans import Rescan
 from irisedge.sources.source import StillVisit
 
@@ -56,7 +57,7 @@ class WatchedFolder(FileSource):
         self._grouped_at, self._census_at = 0.0, time.monotonic() + CENSUS_S
         self._unfinished: dict[str, float] = {}  # half-written when a pause ended; skipped until this time
         self._failed_deletions = 0
-        self._is_only_lone_eyes = False
+        self._is_only_lone_eyes = self._is_behind = False
         self._poll = Rescan(self._poll_folders, POLL_S, IDLE_CPU_SHARE)
         self._rescan = Rescan(self._rescan_files, FULL_RESCAN_S, IDLE_CPU_SHARE)
 
@@ -91,6 +92,10 @@ class WatchedFolder(FileSource):
         self._requests = self._requests or OpenRequests(self.settings.pair_pattern)
         if self._requests.update(requests):
             self._ready.clear()
+
+    def reconfigure(self, settings: SourceSettings) -> None:
+        super().reconfigure(settings)
+        self._requests = None
 
     def close(self) -> None:
         self.state = "closed"
@@ -186,14 +191,20 @@ class WatchedFolder(FileSource):
 
     def _regroup(self) -> None:
         self._grouped_at = now = time.monotonic()
+        backlog = sum(file.is_backlog for file in self._waiting.values())
+        self._is_behind = backlog >= MAX_WAITING / (20 if self._is_behind else 2)
         paths = [
             path
-            for path, file in sorted(self._waiting.items(), key=lambda item: item[1].is_backlog)
+            for path, file in sorted(self._waiting.items(), key=lambda item: self._rank(item[1]))
             if not self._requests or self._requests.accepts(path, file.written_at)
         ]
-        groups = group_files(paths, self.settings.pair_pattern)
+        groups = list(group_files(paths, self.settings.pair_pattern))
         self._is_only_lone_eyes = bool(groups) and all(group.awaits_other_eye for group in groups)
         self._ready = deque(group for group in groups if self._ready_at(group) <= now)
+
+    def _rank(self, file: _WaitingFile) -> tuple[bool, int, str]:
+        """In the order of arrival, but a new capture does not wait for a long backlog."""
+        return self._is_behind and file.is_backlog, file.stamp.ctime_ns, file.stamp.path
 
     def _ready_at(self, group: FileGroup) -> float:
         files = [self._waiting[path] for path in group.files.values()]
@@ -224,7 +235,7 @@ class WatchedFolder(FileSource):
     def _is_unchanged(self, file: _WaitingFile) -> bool:
         """Its ctime is left out, since deleting another link to the file changes that."""
         stamp = stamp_of(file.stamp.path)
-        if stamp and stamp[:4] == file.stamp[:4]:
+        if stamp and stamp._replace(ctime_ns=0) == file.stamp._replace(ctime_ns=0):
             return True
         self._examine(file.stamp.path)
         return False
