@@ -43,7 +43,11 @@ def answer_times(heard, folder, label):
 
 def main():
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 100_000
-    with scratch() as root, Broker(root / "broker") as broker, Subscriber(broker, "irisedge/kiosks/#") as heard:
+    with (
+        scratch() as root,
+        Broker(root / "broker") as broker,
+        Subscriber(broker, "irisedge/kiosks/#") as heard,
+    ):
         (folder := root / "in").mkdir()
         for number in range(count):
             (folder / f"capture-{number:08}.png").touch()  # they are never opened

@@ -44,7 +44,10 @@ def main():
         versions = {"now": None}
         if "--released" in sys.argv:
             versions["released"] = ReleasedCheckout(folder / "released").env
-        cameras = {"MJPEG over HTTP": lambda: StreamCamera(room), "H.264 over RTSP": lambda: RtspCamera(folder, room)}
+        cameras = {
+            "MJPEG over HTTP": lambda: StreamCamera(room),
+            "H.264 over RTSP": lambda: RtspCamera(folder, room),
+        }
         print(f"{'Camera':<18}{'Version':<10}{'CPU %':>6}{'fps':>6}{'MiB':>7}")
         for name, start in cameras.items():
             with contextlib.ExitStack() as running:
