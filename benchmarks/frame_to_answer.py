@@ -1,6 +1,6 @@
 """From a frame to an answer through the Python API, on one thread, with the default model."""
 
-from baseline import describe_baseline, heading, time_repeated  # isort: skip
+from baseline import describe_baseline, heading, time_each  # isort: skip
 
 import time
 
@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from irisedge import Predictor
-from irisedge.cli.bench import COLD, TRACKED, stages
+from irisedge.cli.bench import COLD, TRACKED, stages_over
 from irisedge.simulator import draw_empty_scene
 from irisedge.sources.source import TimedFrame
 from irisedge.visits.processor import VisitProcessor
@@ -31,16 +31,12 @@ def empty_scene_share(model):
 def main():
     model, images = Predictor.load("starter"), iris_camera_frames()
     print(describe_baseline())
-    print(f"{f'Slowest of {len(images)}':12}{heading('cold')}  {heading('tracked')}")
-    for width, height in SIZES:
-        work = [
-            stages(cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA), model)
-            for image in images
-        ]
-        cold, tracked = (max(time_repeated(one[stage]) for one in work) for stage in (COLD, TRACKED))
-        print(f"{f'{width}x{height}':12}{cold}    {tracked}")
-    for stage, work in stages(images[0], model).items():
-        print(f"640x480, {stage:28}{time_repeated(work)}")
+    print(f"{f'Median of {len(images)}':12}{heading('cold')}  {heading('tracked')}")
+    for size in SIZES:
+        work = stages_over([cv2.resize(image, size, interpolation=cv2.INTER_AREA) for image in images], model)
+        print(f"{f'{size[0]}x{size[1]}':12}{time_each(work[COLD])}    {time_each(work[TRACKED])}")
+    for stage, works in stages_over(images, model).items():
+        print(f"640x480, {stage:28}{time_each(works)}")
     print(f"An empty 640x480 scene at 30 frames a second: {empty_scene_share(model):.1%} of a core")
 
 

@@ -12,7 +12,8 @@ PREDICTION_BYTES = 400
 def bench(
     model: Model = "starter",
     image: Annotated[
-        Path | None, typer.Option(help="A frame from your camera, else a drawn 640x480 one.")
+        Path | None,
+        typer.Option(help="A frame from your camera, or a folder of them. Else drawn ones, 640x480."),
     ] = None,
     disk: Annotated[Path | None, typer.Option(help="A folder on the disk that will hold the outbox.")] = None,
     seconds: Annotated[float, typer.Option(min=0, help="How long to time each stage.")] = 0.5,
@@ -22,17 +23,16 @@ def bench(
     import math
     import tempfile
 
-    from irisedge.cli.bench import drawn_frame, median_and_worst_ms, stages
+    from irisedge.cli.bench import frames_to_time, median_and_worst_ms, stages_over
     from irisedge.delivery.outbox import Outbox
     from irisedge.model.predictor import Predictor
-    from irisedge.sources.images import read_image
 
-    work = stages(read_image(image) if image else drawn_frame(), Predictor.load(model))
+    work = stages_over(frames_to_time(image), Predictor.load(model))
     with (
         tempfile.TemporaryDirectory(dir=disk) as folder,
         Outbox(Path(folder, "outbox"), 10**9, math.inf) as outbox,
     ):
-        work["store a prediction"] = lambda: outbox.record(("prediction", bytes(PREDICTION_BYTES)))
+        work["store a prediction"] = [lambda: outbox.record(("prediction", bytes(PREDICTION_BYTES)))]
         if not as_json:
             print(f"{'stage':26}{'median ms':>10}{'99% ms':>10}{'a second':>10}")
         for stage, timed in work.items():
