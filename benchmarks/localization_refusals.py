@@ -11,6 +11,7 @@ from irisedge import locate, read_image
 from irisedge.core.geometry import Circle
 from irisedge.simulator import draw_eye, random_person
 from irisedge_training.localizer.clutter import clutter_scene
+from irisedge_training.localizer.lookalikes import lookalike_scene
 from irisedge_training.localizer.photographed import is_held_out
 from real_images import DATA, has_real
 
@@ -81,6 +82,7 @@ def main():
         "photographs": photographs(rng),
         "noise of any grain": noise(rng),
         "discs, rings and clutter": (clutter_scene(rng).image for _ in range(EACH)),
+        "lenses, moons and cartoons": (lookalike_scene(rng).image for _ in range(EACH)),
         **{f"drawn open, {name}": drawn(rng, False, **kind) for name, kind in kinds.items()},
     }
     print(f"{'Frames':<28}{'Count':>6}{'Accepted':>9}  Refused as")

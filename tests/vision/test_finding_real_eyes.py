@@ -11,14 +11,15 @@ from sklearn.datasets import load_sample_images
 from irisedge import locate, read_image
 from irisedge.core.geometry import distance
 from irisedge.core.terms import Reason
-from irisedge.model.gates import limits_from, refusal
-from irisedge_training.localizer.photographed import MRGAZE_CIRCLES, circle_in, is_held_out, read_rows
+from irisedge.model.gates import limits_from
+from irisedge.model.location import DEFAULT_LIMITS
+from irisedge_training.localizer.photographed import MODEL_LABELLED, circle_in, is_held_out, read_rows
 from support.data import real_data
 
 
-def located(name, step=1):
+def located(name, step=1, limits=DEFAULT_LIMITS):
     rows = [row for row in read_rows(real_data(f"{name}/manifest.csv")) if row.get("iris_r") != ""][::step]
-    return [(row, locate(read_image(real_data(name) / row["path"]))) for row in rows]
+    return [(row, locate(read_image(real_data(name) / row["path"]), limits)) for row in rows]
 
 
 def is_hit(row, location):
@@ -44,8 +45,9 @@ def test_the_iris_is_in_the_authors_box():
     assert np.mean([in_box(row, location.iris) for row, location in located("mrgaze")]) >= 0.98
 
 
-def test_no_held_out_subject_is_labelled_for_training():
-    subjects = {row["subject"] for row in read_rows(MRGAZE_CIRCLES)}
+@pytest.mark.parametrize("name", MODEL_LABELLED)
+def test_no_held_out_subject_is_labelled_for_training(name):
+    subjects = {row["subject"] for row in read_rows(MODEL_LABELLED[name])}
     assert subjects
     assert not any(map(is_held_out, subjects))
 
@@ -76,9 +78,7 @@ def test_only_the_painted_images_are_called_masked():
 @pytest.mark.parametrize("name", ["iris-cameras", "canada", "itmo"])
 def test_limits_from_small_visible_light_eyes_let_other_cameras_through(name):
     limits = limits_from(location.quality for _, location in located("london", step=4))
-    assert (
-        np.mean([refusal(location.quality, limits) is None for _, location in located(name, step=2)]) >= 0.9
-    )
+    assert np.mean([location.reason is None for _, location in located(name, 2, limits)]) >= 0.9
 
 
 def test_sixteen_bit_and_colour_copies_give_the_same_answer():

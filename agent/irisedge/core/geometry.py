@@ -50,3 +50,8 @@ def distance(a: Circle, b: Circle) -> float:
 def pupil_or_usual(eye: Eye) -> Circle:
     """Where no pupil is seen, a central one of the size that is usual indoors."""
     return eye.pupil or Circle(eye.iris.x, eye.iris.y, 0.4 * eye.iris.r)
+
+
+def tilt(eye: Eye) -> float:
+    """The angle of the line through the eye's corners, from -90 to 90: its roll, whichever way up it is."""
+    return math.remainder(eye.roll, 180)

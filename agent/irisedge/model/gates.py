@@ -14,16 +14,20 @@ from irisedge.vision.located import EyeView
 from irisedge.vision.quality import Quality
 from irisedge.vision.roll import MAX_ROLL
 
+# These follow the localizer and not a training set, so no card holds them.
+MAX_ARTIFICIAL, MAX_DISTORTED = 0.7, 0.5
+MAX_GLARE = 0.1  # more can move the circles; a lamp's own glints cover under half of this
+
 
 class QualityLimits(BaseModel):
-    """The defaults are for `locate`, which has no model."""
+    """The range of each quality measure that a model accepts. The defaults are for `locate`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     min_iris_radius: float = 10.0
     max_iris_radius: float = 2000.0
     min_sharpness: float = 0.28
-    min_usable_area: float = 0.35
+    min_usable_area: float = 0.25
     min_openness: float = 0.5
     min_grey_range: float = 12.0
     min_contrast: float = 0.04
@@ -90,6 +94,7 @@ class Gates:
         size = Reason.IRIS_TOO_SMALL if quality.iris_radius < smallest else Reason.IRIS_TOO_LARGE
         yield GateCheck(size, "iris_radius", quality.iris_radius, smallest, largest)
         yield GateCheck(Reason.OUT_OF_FRAME, "margin", quality.margin, limits.min_margin)
+        yield GateCheck(Reason.OCCLUDED, "glare", quality.glare, high=MAX_GLARE)
         yield GateCheck(Reason.ROTATED, "roll", quality.roll, -MAX_ROLL, MAX_ROLL)
         yield GateCheck(Reason.OCCLUDED, "usable_area", quality.usable_area, limits.min_usable_area)
         yield GateCheck(Reason.OCCLUDED, "openness", quality.openness, limits.min_openness)
@@ -98,6 +103,9 @@ class Gates:
         yield GateCheck(Reason.LOW_CONTRAST, "contrast", contrast, limits.min_contrast)
         yield GateCheck(Reason.LOW_CONTRAST, "grey_range", quality.grey_range, limits.min_grey_range)
         yield GateCheck(Reason.BLURRED, "sharpness", quality.sharpness, limits.min_sharpness)
+        if not quality.masked:  # painted lids are a drawing, around a real iris
+            yield GateCheck(Reason.UNFAMILIAR, "artificial", quality.artificial, high=MAX_ARTIFICIAL)
+        yield GateCheck(Reason.UNFAMILIAR, "distorted", quality.distorted, high=MAX_DISTORTED)
         if quality.dilation:
             yield GateCheck(
                 Reason.ABNORMAL_PUPIL, "dilation", quality.dilation, limits.min_dilation, limits.max_dilation

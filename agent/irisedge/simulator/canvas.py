@@ -34,10 +34,13 @@ def bump(distance: Layer, width: float) -> Layer:
 
 
 def blend(under: Layer, over: Layer | float, alpha: Layer) -> None:
+    """Paint `over` onto `under`, in place."""
     under += alpha * (over - under)
 
 
 class Canvas:
+    """The u and v of each pixel of a picture, for an eye that is turned clockwise by `roll` radians."""
+
     def __init__(self, size: tuple[int, int], iris: Circle, roll: float, mirrored: bool = False):
         self.size, self.scale = size, float(iris.r)
         cos, sin, flip = np.cos(roll) * iris.r, np.sin(roll) * iris.r, -1 if mirrored else 1

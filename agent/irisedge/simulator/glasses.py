@@ -1,3 +1,5 @@
+"""Glasses, drawn over an eye."""
+
 import numpy as np
 
 from irisedge.simulator.canvas import Canvas, Layer, blend, bump

@@ -7,6 +7,8 @@ import numpy as np
 
 @dataclass(frozen=True, slots=True)
 class Person:
+    """The traits of one drawn eye."""
+
     seed: int  # decides every detail that has no field: textures, creases, each lash, the lamps
     skin: float
     sclera: float

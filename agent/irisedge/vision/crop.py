@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from irisedge.core.geometry import Circle, Eye, Frame
+from irisedge.core.geometry import Circle, Eye, Frame, tilt
 from irisedge.vision.rubber_sheet import unwrap
 
 Region = Literal[
@@ -104,7 +104,7 @@ def cut(frame: Frame, eye: Eye, crops: Sequence[Crop]) -> list[Frame]:
 
 
 def _unwrapped(frame: Frame, eye: Eye, crop: Crop) -> Frame:
-    pixels, usable = unwrap(frame, eye, *crop.shape, roll=eye.roll * crop.level)
+    pixels, usable = unwrap(frame, eye, *crop.shape, roll=tilt(eye) * crop.level)
     return np.where(usable, pixels, np.uint8(0)) if crop.region == "normalized-masked" else pixels
 
 
@@ -116,7 +116,7 @@ class _Pyramid:
     """
 
     def __init__(self, frame: Frame, eye: Eye, crops: Sequence[Crop]) -> None:
-        iris, self.roll = eye.iris, math.radians(eye.roll)
+        iris, self.roll = eye.iris, math.radians(tilt(eye))
         blur_margin = 4 / min(crop.scale for crop in crops)
         turned = abs(math.cos(self.roll)) + abs(math.sin(self.roll))  # how much wider a turned square is
         furthest = max(max(REACH[crop.region]) * (turned if crop.level else 1) for crop in crops)

@@ -1,7 +1,7 @@
 """The last fraction of a pixel: move the refiner's circles onto the edges in the full-size frame.
 
-Each ray across a boundary says where it meets the edge, and how clearly. A circle moves as far as its rays
-agree, so a boundary that is faint or hidden stays where the refiner put it, and none leaves a narrow band.
+Each ray across a boundary gives the edge's offset and a weight. A circle is a weighted least-squares fit to
+its rays, with the refiner's as a prior, so a faint or hidden boundary stays put, and none moves far.
 The arrays are tiny and each call costs more than its arithmetic, so linear steps are folded into matrices.
 """
 
@@ -19,10 +19,10 @@ from irisedge.vision.mask import opening_at
 RAYS, LINES, STEPS = 48, 2, 20  # each ray is the mean of LINES lines of STEPS samples
 IRIS_BAND, PUPIL_BAND = 0.2, 0.1  # half the width of the band that is searched, in iris radii
 MIN_BAND = 3.0  # pixels
-# The refiner's say, counted in clear rays, for an iris of radius 100 px. Its error grows with the iris and
-# an edge's does not, so it has nearly all the say on a small one.
+# The prior's weight, counted in clear rays, for an iris of radius 100 px. The refiner's error grows with the
+# iris and an edge's does not, so the prior has nearly all the weight on a small one.
 IRIS_PRIOR, PUPIL_PRIOR = 4.0, 0.4
-SCATTER = 0.35  # of the band: a ray that is further off than this has little say
+SCATTER = 0.35  # of the band: a ray that is further off than this has little weight
 UNCOVERED = 1.5  # the logit of lying between the lids, with room for the lid's own edge
 
 
@@ -51,6 +51,7 @@ PRIORS = np.outer([IRIS_PRIOR, PUPIL_PRIOR], np.eye(3).ravel()).astype(np.float3
 
 
 def snap_to_edges(frame: Frame, eye: Eye) -> Eye:
+    """The eye, with each circle fitted to the edge near it."""
     circles = [
         (circle.x, circle.y, circle.r, max(MIN_BAND, band * eye.iris.r))
         for circle, band in ((eye.iris, IRIS_BAND), (pupil_or_usual(eye), PUPIL_BAND))

@@ -11,9 +11,10 @@ from irisedge.core.geometry import Circle, Eye, Frame, distance
 from irisedge.vision.detection import DetectorPyramid
 from irisedge.vision.edges import snap_to_edges
 from irisedge.vision.networks import DETECTED_RADII
-from irisedge.vision.refinement import RefinerOutput, read, settle
+from irisedge.vision.refinement import RefinerOutput, refine, refine_once
 
 SURE = 0.997  # below this, the finer levels are searched for something better
+SURE_CLOSED = 0.99  # above this, a closed eye that fills the frame ends the search
 APART = 2.5  # in iris radii; two irises are never this close
 
 
@@ -36,13 +37,19 @@ def search(frame: Frame, known: Sequence[Circle] = ()) -> Detections:
     for factor in pyramid.factors:
         if found and not worth_searching(frame, factor, found):
             break
+        closed_fills_frame = False
         for guess in pyramid.guesses(factor, extra=len(known)):
             if is_known(guess) or any(r.open > SURE and overlap(guess, r.eye.iris) for r in found):
                 continue
-            if (output := settle(frame, guess)) and not is_known(output.eye.iris):
+            if (output := refine(frame, guess)) and not is_known(output.eye.iris):
                 closed |= output.is_surely_closed
+                closed_fills_frame |= output.closed > SURE_CLOSED and not has_room_for_two(
+                    frame, output.eye.iris
+                )
                 if output.is_open:
                     found = sorted([*found, output], key=lambda r: -r.open)
+        if closed_fills_frame and not found:
+            return Detections([], closed=True)
     if not found:
         return Detections([], closed)
     best, *others = (output.eye for output in found)
@@ -55,7 +62,7 @@ def follow(frame: Frame, previous: Sequence[Eye]) -> Detections:
     eyes: list[Eye] = []
     closed = False
     for last in previous:
-        if output := settle(frame, last.iris):
+        if output := refine(frame, last.iris):
             closed |= output.is_closed
             if output.is_open and not any(overlap(output.eye.iris, eye.iris) for eye in eyes):
                 eyes.append(replace(snap_to_edges(frame, output.eye), side=last.side))
@@ -64,7 +71,7 @@ def follow(frame: Frame, previous: Sequence[Eye]) -> Detections:
 
 def eye_at(frame: Frame, iris: Circle, pupil: Circle | None) -> Eye:
     """The eye with these circles, which are kept as they are. The lids and a missing pupil are found."""
-    eye = replace(read(frame, iris).eye, iris=iris, confidence=1.0)
+    eye = replace(refine_once(frame, iris).eye, iris=iris, confidence=1.0)
     if (
         pupil is None
         and (found := snap_to_edges(frame, eye).pupil)
@@ -76,9 +83,13 @@ def eye_at(frame: Frame, iris: Circle, pupil: Circle | None) -> Eye:
 
 def worth_searching(frame: Frame, factor: float, found: list[RefinerOutput]) -> bool:
     """Whether this level may hold a surer eye, or a second one that was too small for the last level."""
-    radius = found[0].eye.iris.r
-    room_for_two = len(found) == 1 and frame.shape[1] > 7 * radius
-    return found[0].open < SURE or (room_for_two and radius / factor < 0.75 * DETECTED_RADII[1])
+    iris = found[0].eye.iris
+    may_have_partner = len(found) == 1 and has_room_for_two(frame, iris)
+    return found[0].open < SURE or (may_have_partner and iris.r / factor < 0.75 * DETECTED_RADII[1])
+
+
+def has_room_for_two(frame: Frame, iris: Circle) -> bool:
+    return frame.shape[1] > 7 * iris.r
 
 
 def overlap(a: Circle, b: Circle) -> bool:

@@ -19,7 +19,7 @@ GLINT_SPREADS, GLINT_RATIO = 4.0, 1.4
 SATURATED = 252
 
 
-class Grid(NamedTuple):
+class PixelGrid(NamedTuple):
     """Pixels laid over the frame: the centre of the first, and their size."""
 
     x: float
@@ -47,7 +47,7 @@ def opening_at(eye: Eye, x: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
     return cv2.remap(eye.opening.logits, x * scale + across, y * scale + down, cv2.INTER_LINEAR)
 
 
-def between_lids(eye: Eye, grid: Grid, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+def between_lids(eye: Eye, grid: PixelGrid, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     if eye.opening is None:
         return np.ones(shape, bool)
     scale, across, down = to_cells(eye.opening.window)
@@ -72,11 +72,11 @@ def iris_levels(counts: Sequence[float]) -> tuple[int, int]:
 
 
 def usable_mask(frame: Frame, eye: Eye) -> NDArray[np.bool_]:
-    """The size of the frame."""
+    """True on the iris's own texture, in an array of the frame's shape."""
     iris, usable = eye.iris, np.zeros(frame.shape, bool)
     left, top = (max(0, math.floor(centre - iris.r)) for centre in (iris.x, iris.y))
     right, bottom = (max(0, math.ceil(centre + iris.r) + 1) for centre in (iris.x, iris.y))
-    pixels, grid = frame[top:bottom, left:right], Grid(left, top)
+    pixels, grid = frame[top:bottom, left:right], PixelGrid(left, top)
     if pixels.size:
         ring = np.zeros_like(pixels)
         grid.fill(ring, iris, 1)

@@ -18,6 +18,7 @@ DETECTED_RADII = (3.2, 14.0)
 PATCH = 64
 REACH = 2.0
 OPENING = 16  # cells a side in its map of the gap between the lids
+ROLLS = np.arange(-180, 180, 10, dtype=np.float32)  # the bins that it sorts an eye's roll into, in degrees
 
 # A square root keeps a glint from drowning out a dim eye, without a logarithm's noise in the pupil.
 ROOTS = np.sqrt(np.arange(256, dtype=np.float32) + 2)
@@ -44,6 +45,7 @@ def refiner_input(patch: Frame) -> NDArray[Any]:
 
 @cache
 def session(name: str) -> Any:
+    """One network, loaded on first use, to run on one thread."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     weights = (files("irisedge.vision") / "weights" / f"{name}.onnx").read_bytes()
@@ -51,4 +53,5 @@ def session(name: str) -> Any:
 
 
 def run(name: str, planes: NDArray[Any]) -> list[NDArray[np.float32]]:
+    """The outputs of the network `name` for one image."""
     return [output[0] for output in session(name).run(None, {"planes": planes[None]})]

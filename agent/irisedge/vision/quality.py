@@ -11,13 +11,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from irisedge.core.geometry import Circle, Eye, Frame, distance, pupil_or_usual
-from irisedge.vision.mask import Grid, between_lids, iris_levels, quantile
+from irisedge.core.geometry import Circle, Eye, Frame, distance, pupil_or_usual, tilt
+from irisedge.vision.mask import PixelGrid, between_lids, iris_levels, quantile
 from irisedge.vision.networks import ROOTS
 from irisedge.vision.sampling import square_around
 
 SIZE, RADIUS = 80, 32  # of the patch that is measured, and of the iris in it
 PROBE_BLUR = cv2.getGaussianKernel(13, 2.5, cv2.CV_32F)
+BURNT_OUT = 245  # the grey level above which a pixel counts as glare
 ISO_MARGINS = (0.6, 0.2)  # beside and above the iris, in its radii
 ISO_LID, ISO_SCLERA = 128, 200  # what ISO/IEC 19794-6 paints them with
 
@@ -29,7 +30,7 @@ REGIONS = np.select([OUTWARD < 1, OUTWARD < 1.08], [RING, LIMBUS], SCLERA).astyp
 
 @dataclass(frozen=True, slots=True)
 class Quality:
-    """The pupil's measures are None where no pupil is seen."""
+    """The measures of one eye in one frame. The pupil's are None where no pupil is seen."""
 
     iris_radius: float  # pixels
     sharpness: float  # 0 to 1: the share of the edges' strength that a slight blur would remove
@@ -44,6 +45,7 @@ class Quality:
     concentricity: float | None  # 1 less the distance between the centres, in iris radii
     margin: float  # 1 with the standard's room around the iris, 0 as it touches the frame, and less beyond
     masked: bool  # a cropped-and-masked image, whose lids and sclera are painted over
+    glare: float = 0.0  # 0 to 1: the share of the iris and pupil that is burnt out, between the lids
     roll: float = 0.0  # degrees clockwise in the picture, from -180 to 180
     artificial: float = 0.0  # 0 to 1: the localizer's belief that this is a drawing or an object
     distorted: float = 0.0  # 0 to 1: its belief that the picture is squeezed or stretched
@@ -55,6 +57,7 @@ class Quality:
 
 
 def measure(frame: Frame, eye: Eye) -> Quality:
+    """The quality of this view of the eye."""
     iris, pupil = eye.iris, eye.pupil
     patch = square_around(frame, iris, SIZE / (2 * RADIUS), SIZE)
     histograms = cv2.calcHist(
@@ -76,6 +79,7 @@ def measure(frame: Frame, eye: Eye) -> Quality:
         return contrast(quantile(counts[region], 0.5), quantile(ring, 0.5)) if shows else 0.0
 
     painted = sum(surround[level + 2] - surround[level - 3] for level in (ISO_LID, ISO_SCLERA))
+    masked = painted > 0.6 * area(SCLERA)
     return Quality(
         iris_radius=float(iris.r),
         sharpness=sharpness(patch),
@@ -89,16 +93,19 @@ def measure(frame: Frame, eye: Eye) -> Quality:
         dilation=float(pupil.r / iris.r) if pupil else None,
         concentricity=1 - distance(pupil, iris) / float(iris.r) if pupil else None,
         margin=margin(frame, iris),
-        masked=painted > 0.6 * area(SCLERA),
-        roll=eye.roll,
+        masked=masked,
+        glare=sum(counts[part][-1] - counts[part][BURNT_OUT] for part in (RING, PUPIL))
+        / (area(RING) + area(PUPIL)),
+        roll=tilt(eye) if masked else eye.roll,  # painted lids do not show which is the upper
         artificial=eye.artificial,
         distorted=eye.distorted,
     )
 
 
 def regions(frame: Frame, eye: Eye) -> Frame:
+    """The region that each pixel of the measured patch is in."""
     step = eye.iris.r / RADIUS
-    grid = Grid(eye.iris.x - step * (SIZE - 1) / 2, eye.iris.y - step * (SIZE - 1) / 2, step)
+    grid = PixelGrid(eye.iris.x - step * (SIZE - 1) / 2, eye.iris.y - step * (SIZE - 1) / 2, step)
     top, bottom, left, right = (
         max(0, round((edge - first) / step + 0.5))
         for first, length in zip((grid.y, grid.x), frame.shape, strict=True)

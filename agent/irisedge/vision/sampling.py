@@ -12,13 +12,18 @@ from irisedge.core.geometry import Circle, Frame
 MAX_SAMPLES = 4  # a side of each pixel of the result; more would cost time and remove little more noise
 
 
-def square_around(frame: Frame, centre: Circle, reach: float, size: int) -> Frame:
-    """The square within `reach` radii of the centre, as `size` pixels a side. The frame's edge repeats."""
+def square_around(frame: Frame, centre: Circle, reach: float, size: int, roll: float = 0.0) -> Frame:
+    """The square within `reach` radii of the centre, as `size` pixels a side. The frame's edge repeats.
+
+    An eye that is turned by `roll` degrees is upright in it.
+    """
     step = 2 * reach * centre.r / size
     samples = 1 if step < 1.25 else 2 if step < 4 else MAX_SAMPLES
     fine, side = step / samples, size * samples
-    corner = fine * (side - 1) / 2
-    to_frame = np.array([[fine, 0, centre.x - corner], [0, fine, centre.y - corner]])
+    cos, sin, half = fine * math.cos(math.radians(roll)), fine * math.sin(math.radians(roll)), (side - 1) / 2
+    to_frame = np.array(
+        [[cos, -sin, centre.x - (cos - sin) * half], [sin, cos, centre.y - (sin + cos) * half]]
+    )
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     patch: NDArray[Any] = cv2.warpAffine(frame, to_frame, (side, side), None, flags, cv2.BORDER_REPLICATE)
     return halved_to(patch, size)

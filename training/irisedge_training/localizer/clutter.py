@@ -13,7 +13,7 @@ from irisedge_training.localizer.scenes import SIZE, Scene
 LETTERS = list("OoQ0@896abdegpDGCc.,ilTxWmnsuRB ")
 
 
-def anywhere(rng: np.random.Generator) -> tuple[int, int]:
+def random_point(rng: np.random.Generator) -> tuple[int, int]:
     return int(rng.integers(SIZE[0])), int(rng.integers(SIZE[1]))
 
 
@@ -23,15 +23,15 @@ def scribble(light: Layer, rng: np.random.Generator) -> None:
     for _ in range(rng.integers(1, 4)):
         if rng.random() < 0.3:
             text = "".join(rng.choice(LETTERS, 6))
-            cv2.putText(ink, text, anywhere(rng), 0, rng.uniform(0.3, 0.7), 255, 1, cv2.LINE_AA)
+            cv2.putText(ink, text, random_point(rng), 0, rng.uniform(0.3, 0.7), 255, 1, cv2.LINE_AA)
         else:
             axes = (int(rng.integers(10, 60)), int(rng.integers(60, 200)))
-            cv2.ellipse(ink, anywhere(rng), axes, rng.normal(0, 25), -90, 90, 255, 1, cv2.LINE_AA)
+            cv2.ellipse(ink, random_point(rng), axes, rng.normal(0, 25), -90, 90, 255, 1, cv2.LINE_AA)
     blend(light, rng.uniform(0, 0.3), ink * np.float32(rng.uniform(0.4, 1) / 255))
 
 
 def draw_shape(image: Any, rng: np.random.Generator, largest: float) -> None:
-    centre, shade = anywhere(rng), int(rng.integers(256))
+    centre, shade = random_point(rng), int(rng.integers(256))
     radius, thickness = int(2 * (largest / 2) ** rng.random()), int(rng.choice([-1, -1, -1, 1, 2, 4]))
     kind = rng.integers(5)
     if kind == 0:
@@ -47,7 +47,7 @@ def draw_shape(image: Any, rng: np.random.Generator, largest: float) -> None:
             image, centre, np.add(centre, rng.integers(-2 * radius, 2 * radius, 2)).tolist(), shade, thickness
         )
     else:
-        cv2.line(image, centre, anywhere(rng), shade, max(1, thickness), cv2.LINE_AA)
+        cv2.line(image, centre, random_point(rng), shade, max(1, thickness), cv2.LINE_AA)
 
 
 def draw_decoy(image: Any, rng: np.random.Generator) -> Circle:
@@ -79,7 +79,7 @@ def heap_of_shapes(rng: np.random.Generator) -> Frame:
     return image
 
 
-def built_up(image: Frame, canvas: Canvas, rng: np.random.Generator) -> Layer:
+def with_patterns(image: Frame, canvas: Canvas, rng: np.random.Generator) -> Layer:
     """Regions of stripes, panes, specks and other shapes, as buildings and landscapes have."""
     picture = image.astype(np.float32)
     for _ in range(rng.integers(1, 4)):
@@ -113,7 +113,7 @@ def clutter_scene(rng: np.random.Generator) -> Scene:
     decoy = draw_decoy(image, rng) if rng.random() < 0.3 else None
     canvas = Canvas(SIZE, Circle(0, 0, 20), rng.normal(0, 0.5))
     if decoy is None and rng.random() < 0.5:
-        image = built_up(image, canvas, rng)
+        image = with_patterns(image, canvas, rng)
     if decoy is None and rng.random() < 0.4:  # organic outlines
         columns, rows = np.meshgrid(*(np.arange(side, dtype=np.float32) for side in SIZE))
         x, y = (axis + canvas.noise(rng, rng.uniform(0.8, 3)) * rng.uniform(1, 6) for axis in (columns, rows))

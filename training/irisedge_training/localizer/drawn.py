@@ -11,16 +11,15 @@ from irisedge.simulator.canvas import blend
 from irisedge.simulator.frames import expose, paint_eye
 from irisedge.simulator.person import Person, random_person
 from irisedge_training.localizer.clutter import scribble
-from irisedge_training.localizer.scenes import SIZE, Scene, State
+from irisedge_training.localizer.scenes import SIZE, Scene, State, log_uniform
 
-CLOSED_BELOW, OPEN_ABOVE = 0.17, 0.32  # the share of the iris's disc that lies between the lids
-
-
-def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return math.exp(rng.uniform(math.log(low), math.log(high)))
+CLOSED_BELOW, OPEN_ABOVE = 0.17, 0.3  # the share of the iris's disc that lies between the lids
+ROLL_ERROR = 5.0  # degrees; any less would fall between the refiner's bins
+PLAIN = 0.5  # with less detail than this, an eye is halfway to a cartoon
 
 
 def any_person(rng: np.random.Generator) -> Person:
+    """Anyone, in infrared or visible light."""
     sclera = rng.uniform(0.45, 1.0)
     if rng.random() < 0.8:  # infrared
         skin, iris, pupil = log_uniform(rng, 0.65, 1.7), rng.uniform(0.25, 0.92), rng.uniform(0.03, 0.72)
@@ -41,16 +40,15 @@ def any_person(rng: np.random.Generator) -> Person:
         upper_lid=rng.triangular(0.15, 0.8, 1.4),
         lower_lid=rng.triangular(0.4, 0.98, 1.35),
         lashes=rng.uniform(0, 1.3),
-        roll=rng.normal(0, rng.choice([0.1, 0.35, 2], p=[0.8, 0.16, 0.04])),
+        roll=rng.normal(-0.03, 0.03),  # in an upright head, the outer corner is a little higher
         gaze=(gaze[0].item(), 0.7 * gaze[1].item()),
         detail=rng.uniform(0.5, 1.3),
         glasses=rng.random() < 0.2,
     )
-    if rng.random() < 0.05:  # a diagram or a test target, with or without lids
-        person = replace(person, detail=rng.uniform(0, 0.3), lashes=0, glasses=False, gaze=(0, 0))
-        if rng.random() < 0.5 and abs(math.log(pupil)) > 0.4:
-            lid = rng.uniform(1.2, 5)
-            person = replace(person, upper_lid=lid, lower_lid=lid)
+    if rng.random() < 0.1:  # narrow, or smiling
+        person = replace(person, upper_lid=rng.uniform(0.25, 0.7), lower_lid=rng.uniform(0.3, 0.7))
+    if rng.random() < 0.02:
+        person = replace(person, detail=rng.uniform(0, PLAIN), lashes=0, glasses=False, gaze=(0, 0))
     return person
 
 
@@ -70,6 +68,7 @@ def drawn_detail(rng: np.random.Generator) -> Scene:
 
 
 def drawn_scene(rng: np.random.Generator, radius: float) -> Scene:
+    """A central eye, open or blinking, with every label."""
     person = any_person(rng)
     blinks = rng.random() < 0.2 and person.upper_lid < 1.4
     openness = max(0.0, rng.uniform(-0.3, 0.6)) if blinks else 1.0
@@ -83,7 +82,8 @@ def drawn_scene(rng: np.random.Generator, radius: float) -> Scene:
         light = np.maximum(light, 0) ** rng.uniform(0.7, 1.7)
     exposure = rng.uniform(0.08, 0.3) if rng.random() < 0.15 else rng.uniform(0.35, 1.1)
     light *= exposure / np.percentile(light[::4, ::4], 80).item()
-    if rng.random() < 0.03 and not blinks:  # ISO/IEC 19794-6's cropped-and-masked type
+    masked = rng.random() < 0.03 and not blinks
+    if masked:  # ISO/IEC 19794-6's cropped-and-masked type
         blend(light, 200 / 255, np.clip(3 - 4 * drawing.iris, 0, 1))
         blend(light, 128 / 255, 1 - opening)
     if blinks and rng.random() < 0.3:  # a moving lid smears
@@ -102,4 +102,6 @@ def drawn_scene(rng: np.random.Generator, radius: float) -> Scene:
         False if contrast < 0.1 or pupil_showing < 0.1 else (contrast > 0.3 and pupil_showing > 0.3) or None
     )
     pupil = drawing.eye.pupil if shows is not False else None
-    return Scene(image, state, iris, pupil, shows, np.asarray(cv2.convertScaleAbs(parts, alpha=255)))
+    planes = np.asarray(cv2.convertScaleAbs(parts, alpha=255), np.uint8)
+    artificial = None if masked or person.detail < PLAIN or state != "open" else False
+    return Scene(image, state, iris, pupil, shows, planes, ROLL_ERROR, artificial)

@@ -1,5 +1,6 @@
 """The training loop, and the export to ONNX."""
 
+import copy
 import logging
 import warnings
 from collections.abc import Callable
@@ -9,8 +10,9 @@ import numpy as np
 import torch
 
 from irisedge_training.localizer.examples import Example
+from irisedge_training.localizer.warm_start import warm_start
 
-LEARNING_RATE = 4e-3
+LEARNING_RATE = 2.5e-3
 REPORTS = 20
 log = logging.getLogger(__name__)
 
@@ -24,7 +26,19 @@ def tensors(examples: list[Example]) -> dict[str, torch.Tensor]:
     return batch
 
 
-def fit(model: torch.nn.Module, next_examples: Callable[[], list[Example]], steps: int) -> None:
+def fit(
+    model: torch.nn.Module,
+    next_examples: Callable[[], list[Example]],
+    steps: int,
+    start: Path | None,
+    out: Path,
+) -> None:
+    """Train from the weights in the folder `start`, if any. Each report writes them to the folder `out`."""
+    if start:
+        sample = [example for _ in range(8) for example in next_examples()[::4]]
+        largest = max(example["planes"].shape for example in sample)
+        planes = tensors([example for example in sample if example["planes"].shape == largest])["planes"]
+        warm_start(model, start / model.file_name, planes)
     model.to(memory_format=torch.channels_last).train()
     optimizer = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.98), weight_decay=0.03, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
@@ -32,21 +46,22 @@ def fit(model: torch.nn.Module, next_examples: Callable[[], list[Example]], step
     )
     recent = []
     for step in range(1, steps + 1):
-        batch = tensors(next_examples())
-        with torch.autocast("cpu", torch.bfloat16):
-            losses = model.losses(batch)
+        examples = next_examples()
+        losses = model.losses(tensors(examples))
         optimizer.zero_grad()
         sum(losses.values(), torch.zeros(())).backward()
         optimizer.step()
         schedule.step()
         recent.append([loss.item() for loss in losses.values()])
-        if step % max(1, steps // REPORTS) == 0:
+        if (steps - step) % max(1, steps // REPORTS) == 0:
             means = zip(losses, np.mean(recent, axis=0), strict=True)
             log.info("step %d of %d: %s", step, steps, ", ".join(f"{name} {x:.3f}" for name, x in means))
             recent.clear()
+            export(copy.deepcopy(model), examples[0], out / model.file_name)
 
 
-def export(model: torch.nn.Module, example: Example, path: Path, any_size: bool) -> None:
+def export(model: torch.nn.Module, example: Example, path: Path) -> None:
+    """Write the model as ONNX. This leaves it in evaluation mode."""
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         torch.onnx.export(
             model.to(memory_format=torch.contiguous_format).eval(),
@@ -57,7 +72,7 @@ def export(model: torch.nn.Module, example: Example, path: Path, any_size: bool)
             dynamic_axes={
                 name: {2: f"{name}_rows", 3: f"{name}_columns"} for name in ("planes", *model.outputs)
             }
-            if any_size
+            if model.takes_any_size
             else None,
             opset_version=18,
             dynamo=False,

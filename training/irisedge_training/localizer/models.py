@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from irisedge.vision.networks import OPENING
+from irisedge.vision.networks import OPENING, ROLLS
 
 HIT = 0.07  # `confidence` is the chance that the iris is this close, in its own radii
 
@@ -20,6 +20,8 @@ def halving(inputs: int, outputs: int) -> nn.Module:
 
 
 class Residual(nn.Module):  # type: ignore[misc]
+    """One convolution, added to its input."""
+
     def __init__(self, width: int):
         super().__init__()
         self.branch = convolution(width, width, 1)
@@ -41,6 +43,7 @@ def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
 class Detector(nn.Module):  # type: ignore[misc]
     """For each cell: the logits of an open and of a closed eye, its offset in cells, and its log radius."""
 
+    file_name, takes_any_size = "detector.onnx", True
     outputs = ("cells",)
 
     def __init__(self) -> None:
@@ -51,7 +54,7 @@ class Detector(nn.Module):  # type: ignore[misc]
         self.head = nn.Sequential(nn.Conv2d(32, 48, 1), nn.ReLU(), nn.Conv2d(48, 5, 1))
 
     def forward(self, planes: Tensor) -> tuple[Tensor]:
-        return (self.head(self.body(planes)).float(),)
+        return (self.head(self.body(planes)),)
 
     def losses(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         (cells,) = self(batch["planes"])
@@ -63,9 +66,15 @@ class Detector(nn.Module):  # type: ignore[misc]
 
 
 class Refiner(nn.Module):  # type: ignore[misc]
-    """Both circles, in radii of the guess; logits for none, closed, open, a pupil and a hit; the opening."""
+    """What a patch around a guess shows.
 
-    outputs = ("circles", "logits", "opening")
+    `circles` are the iris and the pupil, in radii of the guess. `logits` are for no eye, a closed one, an
+    open one, a pupil that shows, and a hit. `opening` maps the gap between the lids. `appearance` has a
+    logit for each of ROLLS, then those of an artificial eye and of a distorted one, and the log stretch.
+    """
+
+    file_name, takes_any_size = "refiner.onnx", False
+    outputs = ("circles", "logits", "opening", "appearance")
 
     def __init__(self) -> None:
         super().__init__()
@@ -85,31 +94,47 @@ class Refiner(nn.Module):  # type: ignore[misc]
         self.answers = nn.Linear(160, 11)
         self.parts = nn.Sequential(nn.Conv2d(48, 12, 1), nn.PixelShuffle(2))
         self.outline = nn.Linear(160, OPENING**2)
+        self.appearance = nn.Sequential(
+            nn.Conv2d(64, 32, 1),
+            nn.ReLU(),
+            nn.Flatten(),
+            nn.Linear(512, 96),
+            nn.BatchNorm1d(96),
+            nn.ReLU(),
+            nn.Linear(96, len(ROLLS) + 3),
+        )
         nn.init.zeros_(self.answers.weight)
         self.usual_circles = torch.tensor([[0, 0, 1], [0, 0, 0.4]])
 
     def forward(self, planes: Tensor) -> tuple[Tensor, ...]:
         fine = self.fine(planes)
-        summary = self.coarse(fine)
+        coarse = self.coarse[:2](fine)
+        summary = self.coarse[2:](coarse)
         parts = self.parts(fine)
         opening = parts[:, 0] + self.outline(summary).reshape(-1, OPENING, OPENING)
-        with torch.autocast("cpu", enabled=False):  # eight bits of mantissa are too few for a position
-            answers = self.answers(summary.float())
+        answers = self.answers(summary)
         circles = answers[:, :6].reshape(-1, 2, 3) * 0.2 + self.usual_circles
-        outputs = circles, answers[:, 6:], opening.float()
+        outputs = circles, answers[:, 6:], opening, self.appearance(coarse)
         # Drawing the iris and the pupil too teaches the early layers sooner than the circles alone.
-        return (*outputs, parts[:, 1:].float()) if self.training else outputs
+        return (*outputs, parts[:, 1:]) if self.training else outputs
 
     def losses(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        circles, logits, opening, discs = self(batch["planes"])
+        circles, logits, opening, appearance, discs = self(batch["planes"])
         errors = (circles - batch["circles"].nan_to_num()).abs()
         iris = batch["circles"][:, 0]
         hits = torch.where(iris[:, 2].isnan(), torch.nan, (errors[:, 0].amax(1) < HIT * iris[:, 2]).float())
+        errors = errors * batch["weight"][:, None, None]
+        rolls, (artificial, distorted, stretch) = appearance[:, :-3], appearance[:, -3:].T
+        stretch_errors = (stretch * 0.2 - batch["stretch"].nan_to_num()).abs()
         return {
-            "iris": mean_where_known(errors[:, 0], iris) * 20,
-            "pupil": mean_where_known(errors[:, 1], batch["circles"][:, 1]) * 10,
+            "iris": mean_where_known(errors[:, 0], iris) * 26,
+            "pupil": mean_where_known(errors[:, 1], batch["circles"][:, 1]) * 13,
             "state": functional.cross_entropy(logits[:, :3], batch["state"].long(), ignore_index=-1) * 1.5,
             "pupil_shows": cross_entropy(logits[:, 3], batch["pupil_shows"]) * 0.3,
-            "hit": cross_entropy(logits[:, 4], hits) * 0.1,
+            "hit": cross_entropy(logits[:, 4], hits) * 0.2,
             "parts": cross_entropy(torch.cat([opening[:, None], discs], 1), batch["parts"]) * 6,
+            "roll": functional.cross_entropy(rolls, batch["roll"]) * 1.2,
+            "artificial": cross_entropy(artificial, batch["artificial"]) * 0.7,
+            "distorted": cross_entropy(distorted, batch["distorted"]) * 1.0,
+            "stretch": mean_where_known(stretch_errors, batch["stretch"]) * 3,
         }

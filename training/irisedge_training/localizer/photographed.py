@@ -1,4 +1,4 @@
-"""Real eyes, from the two public sets whose terms allow shipping what is learned from them."""
+"""Real eyes, from the public sets whose terms allow shipping what is learned from them."""
 
 import csv
 import zlib
@@ -12,9 +12,13 @@ from irisedge.core.geometry import Circle, Frame
 from irisedge.sources.images import read_image
 from irisedge_training.localizer.scenes import SIZE, Scene
 
-# mrgaze's authors give only boxes. These circles are model-labelled: labelling.py made them with networks
-# that had seen no open mrgaze eye, and four mid-blink frames were then dropped.
-MRGAZE_CIRCLES = Path(__file__).with_name("mrgaze_circles.csv")
+# These sets come without circles, so theirs are model-labelled: labelling.py made them with networks that
+# had seen no open eye of the set. Four mid-blink frames were then dropped from mrgaze.
+MODEL_LABELLED = {
+    name: Path(__file__).with_name(f"{name}_circles.csv") for name in ("mrgaze", "portraits", "generated")
+}
+# How far from upright each set's eyes are, in degrees. An eye tracker looks from below and from the side.
+ROLL_ERRORS = {"london": 5.0, "portraits": 6.0, "generated": 6.0, "mrgaze": 11.0}
 STORED_RADIUS = 32
 
 
@@ -40,14 +44,21 @@ def resized(image: Frame, scale: float) -> Frame:
     return np.asarray(cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
 
 
-def open_eyes(folder: Path, manifest: Path) -> Iterator[Scene]:
-    for row in read_rows(manifest):
+def open_eyes(folder: Path) -> Iterator[Scene]:
+    """Those of one set's training subjects."""
+    for row in read_rows(MODEL_LABELLED.get(folder.name, folder / "manifest.csv")):
         iris, pupil = circle_in(row, "iris"), circle_in(row, "pupil")
         if iris and not is_held_out(row["subject"]):
             scale = min(1.0, STORED_RADIUS / iris.r)
             image = resized(read_image(folder / row["path"]), scale)
             yield Scene(
-                image, "open", rescaled(iris, scale), pupil and rescaled(pupil, scale), bool(pupil) or None
+                image,
+                "open",
+                rescaled(iris, scale),
+                pupil and rescaled(pupil, scale),
+                pupil_shows=bool(pupil) or None,
+                roll_error=ROLL_ERRORS[folder.name],
+                artificial=False,
             )
 
 
@@ -61,7 +72,7 @@ def closed_eyes(folder: Path) -> Iterator[Scene]:
 
 def details(folder: Path, rng: np.random.Generator, each: int) -> Iterator[Scene]:
     """Full-size pieces of mrgaze's lashes, corners, skin and surroundings, clear of the pupil."""
-    for row in read_rows(MRGAZE_CIRCLES):
+    for row in read_rows(MODEL_LABELLED["mrgaze"]):
         image, iris = read_image(folder / row["path"]), circle_in(row, "iris")
         assert iris
         for _ in range(each):

@@ -1,7 +1,10 @@
 """The pictures that examples are cut from."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
+
+import numpy as np
 
 from irisedge.core.geometry import Circle, Frame
 
@@ -12,7 +15,7 @@ STATES: tuple[State, ...] = ("none", "closed", "open")  # in the order of the re
 
 @dataclass(frozen=True, slots=True)
 class Scene:
-    """None is a label that is unknown or in doubt. Nothing is learned from it."""
+    """A picture and its labels. An eye in it is upright. None is unknown, and nothing is learned from it."""
 
     image: Frame
     state: State | None
@@ -20,3 +23,9 @@ class Scene:
     pupil: Circle | None = None
     pupil_shows: bool | None = None
     parts: Frame | None = None  # three planes: the gap between the lids, and the iris and pupil in it
+    roll_error: float | None = None  # how far from upright the eye may be: a standard deviation, in degrees
+    artificial: bool | None = None  # it looks like an eye, and is a drawing or an object
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return math.exp(rng.uniform(math.log(low), math.log(high)))

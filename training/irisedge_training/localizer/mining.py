@@ -11,7 +11,7 @@ from irisedge_training.localizer.photographed import rescaled, resized
 from irisedge_training.localizer.scenes import Scene
 
 SCALES = (0.6, 0.25)
-KEPT = 0.35
+KEPT_SHARE = 0.35
 
 
 def best_guesses(detector: torch.nn.Module, scene: Scene) -> Iterator[tuple[float, Circle]]:
@@ -26,8 +26,8 @@ def best_guesses(detector: torch.nn.Module, scene: Scene) -> Iterator[tuple[floa
             yield logit, guess
 
 
-def worst_mistakes(detector: torch.nn.Module, scenes: Iterable[Scene]) -> list[Scene]:
-    """From those of the scenes that hold no open eye."""
+def hard_negatives(detector: torch.nn.Module, scenes: Iterable[Scene]) -> list[Scene]:
+    """The detector's surest guesses in those of the scenes that hold no open eye."""
     mistakes = []
     for scene in scenes:
         if scene.state in ("none", "closed"):
@@ -36,4 +36,4 @@ def worst_mistakes(detector: torch.nn.Module, scenes: Iterable[Scene]) -> list[S
                 on_the_eye = iris and distance(guess, iris) < 1.5 * iris.r and 0.5 < guess.r / iris.r < 2
                 mistakes.append((logit, Scene(scene.image, scene.state if on_the_eye else "none", guess)))
     mistakes.sort(key=lambda mistake: -mistake[0])
-    return [scene for _, scene in mistakes[: math.ceil(KEPT * len(mistakes))]]
+    return [scene for _, scene in mistakes[: math.ceil(KEPT_SHARE * len(mistakes))]]
