@@ -159,9 +159,8 @@ class Connection:
             verb = "publish" if isinstance(operation, Publish) else "subscription"
             detail = f": {reason}" if self._client.is_v5 else ""
             operation.outcome.set_exception(Refused(f"{operation.topic}: {verb} denied{detail}"))
-        elif isinstance(operation, Publish) and operation.needs_echo:
-            if not operation.outcome.done():
-                self._echo_deadlines.append((time.monotonic() + ECHO_TIMEOUT_S, operation))
+        elif isinstance(operation, Publish) and (operation.topic, operation.payload) in self._unechoed:
+            self._echo_deadlines.append((time.monotonic() + ECHO_TIMEOUT_S, operation))
         else:
             operation.outcome.set_result(None)
 
@@ -170,7 +169,8 @@ class Connection:
         topic, payload, serial = got.topic, bytes(got.payload), None
         if self._unechoed:
             for publish in self._unechoed.pop((topic, payload), ()):
-                if not publish.outcome.done():
+                is_acknowledged = all(publish is not other for other in self._in_flight.values())
+                if is_acknowledged and not publish.outcome.done():
                     publish.outcome.set_result(None)
         if self._manual_ack and got.qos:
             serial = next(_serials)
@@ -183,7 +183,9 @@ class Connection:
         while deadlines and (deadlines[0][0] <= now or deadlines[0][1].outcome.done()):
             _, publish = deadlines.popleft()
             if not publish.outcome.done():
-                self._unechoed.pop((publish.topic, publish.payload), None)
+                key = publish.topic, publish.payload
+                if others := [other for other in self._unechoed.pop(key, ()) if other is not publish]:
+                    self._unechoed[key] = others
                 cause = (
                     "acknowledged but never delivered, which is all that MQTT 3.1.1 shows of a denial; "
                     'let this user both write and read the topic, or set mqtt_version = "5"'
