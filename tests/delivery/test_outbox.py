@@ -282,3 +282,15 @@ def test_in_counts_only_mode_a_backlog_joins_the_totals(path, monkeypatch):
         assert contents(outbox) == [7]
         assert [unsaved, *map(outbox.total, ("female", "male", "undetermined", "dropped"))] == [7, 7, 7, 1, 0]
         assert b"probability" not in stored_bytes(path)
+
+
+def test_a_burst_shares_a_sync_and_nothing_is_served_before_it(path, monkeypatch):
+    monkeypatch.setattr(outbox_module, "GROUP_S", 1000)
+    with opened(path) as outbox:
+        fill(outbox, [0])
+        saved = [outbox.record(("prediction", b"%06d" % n), [f"file {n}"], defer=True) for n in (1, 2)]
+        assert (saved, outbox.is_saved, contents(outbox)) == ([False, False], False, [0])
+        with opened(power_cut(path)) as cut:
+            assert (contents(cut), cut.receipts("file"), cut.total("dropped")) == ([0], set(), 0)
+        outbox.tick()
+        assert (outbox.is_saved, contents(outbox), len(outbox.receipts("file"))) == (True, [0, 1, 2], 2)

@@ -1,15 +1,19 @@
-"""The outbox's SQLite file: its format, and the recovery of a damaged one."""
+"""The outbox's SQLite file: its format, its statements, and the recovery of a damaged one."""
 
 import contextlib
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, get_args
 
 from irisedge.core.errors import SettingsError
+from irisedge.core.terms import Sex
 
 FORMAT = 1
+SEXES: tuple[Sex, ...] = get_args(Sex)
 SCHEMA = f"""
 BEGIN;
 CREATE TABLE messages (
@@ -51,6 +55,24 @@ class Entry(NamedTuple):
         return isinstance(self.payload, bytes) and self == self.of(*self[:-1])
 
 
+@dataclass
+class Changes:
+    """What is to be saved in one transaction."""
+
+    added: dict[int, Entry] = field(default_factory=dict)
+    removed: set[int] = field(default_factory=set)
+    receipts: dict[str, bool] = field(default_factory=dict)  # False: to be forgotten
+    totals: Counter[str] = field(default_factory=Counter)  # differences
+    without_receipts: int = 0  # answers that could not be made again from their files
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.removed or self.receipts or self.totals)
+
+    @property
+    def answers(self) -> int:
+        return len(self.added) + sum(max(0, self.totals[sex]) for sex in SEXES)
+
+
 class OutboxSummary(NamedTuple):
     """What the outbox reads from the file when it opens."""
 
@@ -88,6 +110,19 @@ def summary(database: sqlite3.Connection) -> OutboxSummary:
     with contextlib.closing(database.execute("SELECT * FROM messages ORDER BY position DESC")) as rows:
         last_stamp = next((entry.stamp for entry in map(Entry._make, rows) if entry.is_intact), 0)
     return OutboxSummary(depth, last_position or 0, last_stamp, totals)
+
+
+def write(database: sqlite3.Connection, changes: Changes, totals: Mapping[str, int]) -> None:
+    """`totals` holds new values, where `changes` has differences."""
+    # A removal that a power cut undoes is only a repeat, and not worth a wait for the disk.
+    only_removals = not (changes.added or changes.receipts or changes.totals)
+    database.execute(f"PRAGMA synchronous = {'NORMAL' if only_removals else 'FULL'}")
+    with database:
+        database.executemany("DELETE FROM messages WHERE position = ?", zip(changes.removed))
+        database.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?)", changes.added.values())
+        for key, is_kept in changes.receipts.items():
+            database.execute(KEEP_RECEIPT if is_kept else FORGET_RECEIPT, (key,))
+        database.executemany(SET_TOTAL, totals.items())
 
 
 def holds(database: sqlite3.Connection, position: int) -> bool:

@@ -12,14 +12,12 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import Any, Self
 
 from irisedge.core.logs import ThrottledWarning
-from irisedge.core.terms import Sex
 from irisedge.delivery import database
-from irisedge.delivery.database import Entry
+from irisedge.delivery.database import SEXES, Changes, Entry
 from irisedge.delivery.ledger import Ledger, read_ledger, write_ledger
 from irisedge.delivery.messages import Storage
 
@@ -27,26 +25,10 @@ log = logging.getLogger(__name__)
 
 MAX_UNSAVED_MESSAGES = 50_000  # about 25 MB
 RETRY_S = 2
+GROUP_S = 0.05  # a deferred change waits if the last sync is this recent
 ERASE_S = 0.5  # between checkpoints, each of which takes removed messages out of the write-ahead log
 BATCH = 1000
 READ_AHEAD = 20  # rows; the first may be removed ones that are still in the file
-SEXES: tuple[Sex, ...] = get_args(Sex)
-
-
-@dataclass
-class _UnsavedChanges:
-    added: dict[int, Entry] = field(default_factory=dict)
-    removed: set[int] = field(default_factory=set)
-    receipts: dict[str, bool] = field(default_factory=dict)  # False: to be forgotten
-    totals: Counter[str] = field(default_factory=Counter)  # differences
-    without_receipts: int = 0  # answers that could not be made again from their files
-
-    def __bool__(self) -> bool:
-        return bool(self.added or self.removed or self.receipts or self.totals)
-
-    @property
-    def answers(self) -> int:
-        return len(self.added) + sum(max(0, self.totals[sex]) for sex in SEXES)
 
 
 class Outbox:
@@ -61,7 +43,7 @@ class Outbox:
         self.counts_only = False  # once set, no prediction is served: each joins the totals
         self._path, self._max_messages, self._max_age_s = path, max_messages, max_age_s
         self._database: sqlite3.Connection | None = None
-        self._unsaved = _UnsavedChanges()
+        self._unsaved = Changes()
         self._saved_depth = self._last_position = 0
         # Until the file is open, the ledger stands in for its counters.
         self._ledger_path = path.with_suffix(".ledger")
@@ -71,7 +53,7 @@ class Outbox:
         self._was_damaged = database.is_empty_file(path)
         # Age is running time, so that a clock that jumps years ahead drops nothing.
         self._epoch = time.monotonic()
-        self._retry_at = self._erased_at = 0.0
+        self._retry_at = self._erased_at = self._synced_at = 0.0
         self._needs_erasing = True  # a killed agent leaves its log behind
         self._lock = threading.RLock()
         self._warn = ThrottledWarning(log)
@@ -101,7 +83,9 @@ class Outbox:
 
     @property
     def is_saved(self) -> bool:
-        return self.storage == "ok"
+        """Whether all that was recorded is on the disk."""
+        with self._lock:
+            return self.storage == "ok" and not (self._unsaved.answers or self._unsaved.receipts)
 
     @property
     def unconfirmed_through(self) -> int:
@@ -122,8 +106,13 @@ class Outbox:
         message: tuple[str, bytes] | None = None,
         receipts: Iterable[str] = (),
         totals: Mapping[str, int] | None = None,
+        defer: bool = False,
     ) -> bool:
-        """Adds a message (leaf and payload), receipts, and differences to totals. True if now on the disk."""
+        """Adds a message (leaf and payload), receipts, and differences to totals. True if now on the disk.
+
+        `defer` is for a capture that a crash would leave to be read again. In a burst of them, several share
+        one sync. None is sent before it is saved, which is by the next `tick` at the latest.
+        """
         kept = dict.fromkeys(receipts, True)
         with self._lock:
             if message:
@@ -136,7 +125,10 @@ class Outbox:
             self._unsaved.without_receipts += not kept
             if len(self._unsaved.added) > MAX_UNSAVED_MESSAGES:
                 self._drop([next(iter(self._unsaved.added.values()))], "no room in memory")
-            saved = self._save(erase=bool(totals))  # the log's earlier totals would give away each answer
+            self._needs_erasing |= bool(totals)  # the log's earlier totals would give away each answer
+            if defer and self.storage == "ok" and time.monotonic() - self._synced_at < GROUP_S:
+                return False
+            saved = self._save(erase=bool(totals))
         if message:
             self.added.set()
         return saved
@@ -197,7 +189,8 @@ class Outbox:
             if len(intact) < len(found):
                 self._drop([entry for entry in found if not entry.is_intact], "damaged")
             entries += intact
-        entries += [entry for entry in self._unsaved.added.values() if entry.position > position]
+        if self.storage != "ok":
+            entries += [entry for entry in self._unsaved.added.values() if entry.position > position]
         return entries[:count]
 
     def _count_predictions(self) -> None:
@@ -253,21 +246,15 @@ class Outbox:
         self._write_ledger(sync=True)
         self.storage, self._needs_erasing, self._erased_at = "ok", False, time.monotonic()
 
-    def _write(self, store: sqlite3.Connection, changes: _UnsavedChanges) -> None:
+    def _write(self, store: sqlite3.Connection, changes: Changes) -> None:
         totals = {name: self.total(name) for name in changes.totals}
-        # A removal that a power cut undoes is only a repeat, and not worth a wait for the disk.
-        only_removals = not (changes.added or changes.receipts or totals)
         totals["depth"] = self.depth  # shows, after a recovery, how many rows could not be read
         totals["recorded"] = self.total("recorded") + changes.answers
-        store.execute(f"PRAGMA synchronous = {'NORMAL' if only_removals else 'FULL'}")
-        with store:
-            store.executemany("DELETE FROM messages WHERE position = ?", zip(changes.removed))
-            store.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?)", changes.added.values())
-            for key, is_kept in changes.receipts.items():
-                store.execute(database.KEEP_RECEIPT if is_kept else database.FORGET_RECEIPT, (key,))
-            store.executemany(database.SET_TOTAL, totals.items())
+        database.write(store, changes, totals)
         self._needs_erasing |= bool(changes.removed)
-        self._unsaved = _UnsavedChanges()
+        if changes.answers:
+            self._synced_at = time.monotonic()
+        self._unsaved = Changes()
         self._set_saved(totals["depth"], {**self._saved_totals, **totals})
         self._write_ledger()
 

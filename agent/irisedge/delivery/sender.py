@@ -18,7 +18,7 @@ from irisedge.delivery.outbox import Outbox
 
 BATCH = 100
 MAX_PENDING = 300
-TICK_S = 0.25
+TICK_S = 0.2
 CLOSE_WAIT_S = 0.5
 FIRST_RETRY_S, MAX_RETRY_S, MAX_UNCONFIRMED_RETRY_S = 1.0, 30.0, 600.0
 
