@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
@@ -5,7 +6,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from irisedge.cli import doctor, doctor_broker
 from irisedge.settings import Settings
 from support.broker import Broker, Subscriber, needs_mosquitto
-from support.films import StreamCamera, eye, write_captures
+from support.films import StreamCamera, eye, png, write_captures
 from support.kiosk import Kiosk
 from support.processes import irisedge
 from support.relay import RuledRelay
@@ -143,3 +144,15 @@ def test_a_denied_subscription_is_named(failures, broker, version):
 
 def test_a_silent_subscription_is_a_warning(failures, key):
     assert "reading is denied" in failures(warnings=True, trusted_key=key)["updates"]
+
+
+@pytest.mark.parametrize("rotate", [90, 180, 270])
+def test_the_rotate_value_that_mends_a_turned_camera_is_named(broker, tmp_path, rotate):
+    (tmp_path / "turned.png").write_bytes(png(np.ascontiguousarray(np.rot90(eye(), rotate // 90))))
+
+    def camera(**more):
+        settings = Settings(**broker.settings, model="starter", source=tmp_path / "turned.png", **more)
+        return next(finding for finding in doctor.run_checks(settings) if finding.check == "camera")
+
+    assert camera().fix == f"Set rotate = {rotate}."
+    assert camera(rotate=rotate).ok

@@ -1,5 +1,6 @@
 """Checks of a kiosk's set-up, made with the agent's own code. None changes what the agent keeps."""
 
+import contextlib
 import os
 import shutil
 import time
@@ -20,6 +21,7 @@ from irisedge.settings import Settings
 from irisedge.settings.source_kind import classify_source
 from irisedge.updates.keys import read_public_key
 from irisedge.updates.messages import UpdateError
+from irisedge.updates.remote_settings import settings_in_force
 from irisedge.updates.store import Store
 from irisedge.vision.roll import upright_rotation
 
@@ -28,6 +30,8 @@ MIN_FREE_BYTES = 3 * MODEL_BYTES
 
 def run_checks(settings: Settings, publish_probe: bool = False) -> Iterator[Finding]:
     """With `publish_probe`, an empty message is sent on the topic of predictions."""
+    with contextlib.suppress(IrisEdgeError, OSError):  # the checks of the state folder say why
+        settings = settings_in_force(settings)
     checks: dict[str, tuple[Callable[[Settings], str], str]] = {
         "config": (_config, "Correct the setting that names this file."),
         "state": (_state, "Set state_dir to a folder that this user owns."),

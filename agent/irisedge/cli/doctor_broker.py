@@ -92,7 +92,7 @@ class _BrokerChecks:
         accepted = Store(self._settings.state_dir / "models").record.accepted
         state_topics = {topics.group(self._settings.group), topics.device(self._device), *accepted}
         self._subscribe(self._own(f"request/{ANY}"), self._acl_fix)
-        for topic in [*sorted(state_topics), topics.chunk("0" * 64, 0)]:
+        for topic in [*sorted(state_topics), *topics.chunk_parts("0" * 64, 0, 1)]:
             self._subscribe(topic, fix)
         self._catch_up()
         if heard := sorted(state_topics & {message.topic for message in self._heard}):
