@@ -104,7 +104,7 @@ class _BrokerChecks:
             raise CheckError(detail, f"{fix} If the broker has lost it, push again.")
         raise CheckWarning(
             f"nothing arrives on {topics.group(self._settings.group)}: no push yet, or reading is denied",
-            f"If there was a push: {fix}",
+            f"Nothing, before the first push. After it, let this user read {topics.fleet('#')}.",
         )
 
     def retained_messages(self) -> str:
