@@ -93,8 +93,8 @@ def push(broker, model, *target):
     return signed(broker, "push", path, *target)
 
 
-def padded(size):
-    model = onnx.load_from_string(model_with(name="large"))
+def padded(size, name):
+    model = onnx.load_from_string(model_with(name=name))
     model.doc_string = "." * (size - model.ByteSize())
     return model.SerializeToString()
 
@@ -106,7 +106,7 @@ def show(label, broker, seconds, outcome=""):
 
 
 def measure_fleet(broker, names, simulated):
-    good, bad = model_with(name="good"), model_with(name="bad", known_answers=[1000.0])
+    good, bad = padded(MEGABYTE, "good"), model_with(name="bad", known_answers=[1000.0])
     host, per_host = (
         (partial(serve_simulated, bad_model=digest(bad)), len(names) // 2 + 1)
         if simulated
@@ -136,7 +136,7 @@ def measure_one_agent(broker):
     login, key = SimpleNamespace(settings=broker.login("lobby")), broker.folder / "key.pub"
     with Kiosk(broker.folder, login, source=camera, watch=True, group="alone", trusted_key=key) as agent:
         wait_for(lambda: "connected" in agent.log())
-        for model in (model_with(name="small"), padded(60 * MEGABYTE)):
+        for model in (padded(MEGABYTE, "small"), padded(60 * MEGABYTE, "large")):
             done, seconds = push(broker, model, "--device=lobby")
             assert done.returncode == 0, done.stderr
             show(f"push to one real agent, {len(model) / MEGABYTE:.2f} MB", broker, seconds)

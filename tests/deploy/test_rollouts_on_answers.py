@@ -4,8 +4,7 @@ import json
 
 from irisedge.model.card import Estimate
 from irisedge.updates.messages import digest, rank
-from irisedge.updates.probation import SHORTFALL_TO_FAIL
-from irisedge.updates.status import ModelStatus
+from irisedge.updates.status import SHORTFALL_TO_FAIL, ModelStatus
 from support.fleet import TOPICS
 from support.processes import wait_for
 from support.rigged import CARD, REFUSES_ALL, rigged

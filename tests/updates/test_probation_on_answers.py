@@ -8,8 +8,9 @@ import pytest
 from irisedge.core.terms import Reason
 from irisedge.model.prediction import Prediction
 from irisedge.updates.messages import Release, digest
-from irisedge.updates.probation import ANSWERS_TO_PASS, SHORTFALL_TO_FAIL, Probation
+from irisedge.updates.probation import ANSWERS_TO_PASS, Probation
 from irisedge.updates.record import InstalledModel
+from irisedge.updates.status import SHORTFALL_TO_FAIL
 from irisedge.updates.store import Store
 from irisedge.visits.scorer import VisitResult
 from support.fleet import GROUP

@@ -1,7 +1,8 @@
 import pytest
 
 from irisedge.updates.messages import digest
-from irisedge.updates.probation import ERRORS_TO_FAIL, SHORTFALL_TO_FAIL
+from irisedge.updates.probation import ERRORS_TO_FAIL
+from irisedge.updates.status import SHORTFALL_TO_FAIL
 from support.fleet import GROUP, TOPICS
 from support.processes import wait_for
 from support.rigged import REFUSES_ALL, rigged

@@ -7,16 +7,13 @@ from irisedge.model.predictor import Predictor
 from irisedge.updates.crash_marker import CrashMarker
 from irisedge.updates.messages import Cause, Fault
 from irisedge.updates.record import InstalledModel
-from irisedge.updates.status import Comparison, VisitTotals
+from irisedge.updates.status import SHORTFALL_TO_FAIL, Comparison, VisitTotals
 from irisedge.updates.store import Store
 from irisedge.visits.scorer import VisitResult
 
 ANSWERS_TO_PASS = 20
 ERRORS_TO_FAIL = 3
 CRASHES_TO_FAIL = 3
-# A sequential probability ratio test. A model that answers none of the baseline's visits fails at the
-# eighth. One that answers three in four fails with a probability of 3 ** -8, about 1 in 6,500.
-SHORTFALL_TO_FAIL = 8
 
 
 class Probation:

@@ -9,6 +9,9 @@ from irisedge.model.card import AnswerRates
 from irisedge.updates.messages import Digest, Fault, Ignored, Name, SequenceNumber, SettingValues
 
 PROTOCOL = 2
+# A sequential probability ratio test. A model that answers none of the baseline's visits fails at the
+# eighth. One that answers three in four fails with a probability of 3 ** -8, about 1 in 6,500.
+SHORTFALL_TO_FAIL = 8
 
 Step = Literal["waiting_for_model", "active", "downloading", "checking", "ready", "refused", "rolled_back"]
 Count = Annotated[int, Field(ge=0, le=2**53)]

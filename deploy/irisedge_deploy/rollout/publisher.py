@@ -13,7 +13,7 @@ from irisedge.delivery.client import MqttClient, Offline, Refused
 from irisedge.updates.keys import keyring, read_public_key
 from irisedge.updates.messages import MAX_CHUNKS, MAX_SEQUENCE, PART_BYTES, Deployment, Release, digest
 from irisedge.updates.topics import FleetTopics
-from irisedge_deploy.connection import BROKER_TIMEOUT_S, catch_up, publish, wildcards_get_retained
+from irisedge_deploy.connection import catch_up, publish, wildcards_get_retained
 from irisedge_deploy.inventory import Inventory, read_inventory
 from irisedge_deploy.kiosks import Kiosk, KioskReports
 from irisedge_deploy.rollout.retained import RetainedState
@@ -51,7 +51,7 @@ class Publisher:
         inventory = self._retry_while_offline(partial(read_inventory, client, topics, self._catch_up))
         self._retained, self._reports = RetainedState(client, topics, keys), KioskReports(topics, inventory)
         for leaf in ("status", "model", "health"):  # one at a time, for brokers with a short queue
-            self._reports.listen(client, leaf, BROKER_TIMEOUT_S)
+            self._reports.listen(client, leaf, timeout_s=0)
             self._retry_while_offline(self._catch_up)
         if not self._sees_all:
             self._read_exact_topics(inventory)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from irisedge.core.errors import IrisEdgeError
 from irisedge.updates.messages import Deployment, Wave
-from irisedge.updates.probation import SHORTFALL_TO_FAIL
-from irisedge.updates.status import ModelStatus
+from irisedge.updates.status import SHORTFALL_TO_FAIL, ModelStatus
 from irisedge_deploy.rollout import plans
 from irisedge_deploy.rollout.monitor import POLL_S, RolloutMonitor
 from irisedge_deploy.rollout.progress import RolloutProgress
