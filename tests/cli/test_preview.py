@@ -20,6 +20,7 @@ from irisedge.core.geometry import Circle
 from irisedge.core.terms import Reason
 from irisedge.settings import SourceSettings
 from irisedge.simulator import draw_eye, random_person
+from irisedge.sources.source import Source
 from support.browser import (
     LAPTOP,
     PHONE,
@@ -85,7 +86,8 @@ def blurred(sigma):
         (lambda: np.full_like(eye(), 255), "Overexposed", "clipped to white"),
         (lambda: np.zeros_like(eye()), "check the illuminator", "brightness"),
         (lambda: eye() // 8, "check the illuminator", "brightness"),
-        (lambda: blurred(6), "Out of focus", "sharpness"),
+        (lambda: blurred(4), "focus", "focus"),
+        (lambda: cv2.resize(eye(), None, fx=0.65, fy=1), "stretched", "distorted"),
         (lambda: eye_at(160, 135, 105), "Move back", "crop outside"),
         (lambda: eye_at(45, 135, 46), "towards the centre", "crop outside"),
     ],
@@ -99,11 +101,27 @@ def test_each_fault_gets_one_hint_and_its_measure_is_marked(model, frame, advice
     assert failing in marked if failing else not marked
 
 
-def test_no_defocused_eye_is_called_good_once_a_sharp_one_was_seen(model):
-    peak = Assessment(eye(), model, SourceSettings()).sharpness
-    series = [Assessment(blurred(sigma), model, SourceSettings()) for sigma in (2.5, 3.5, 5)]
-    assert all("focus" in assessment.advice(peak).text for assessment in series)
-    assert peak > series[0].sharpness > series[1].sharpness > series[2].sharpness
+def test_no_defocused_eye_is_called_good_whatever_the_model_takes(model):
+    series = [Assessment(blurred(sigma), model, SourceSettings()) for sigma in (2, 3, 4.5)]
+    assert all("focus" in assessment.advice(0).text for assessment in series)
+    assert all(not row.passes for one in series for row in one.rows() if row.name == "focus")
+    assert series[0].sharpness > series[1].sharpness > series[2].sharpness
+
+
+def test_an_eye_well_below_the_peak_is_not_called_good(model):
+    assessment = Assessment(eye(), model, SourceSettings())
+    assert [assessment.advice(assessment.sharpness * ratio).tone for ratio in (1.1, 1.4)] == ["good", "warn"]
+
+
+@pytest.mark.parametrize("mirror", [False, True])
+@pytest.mark.parametrize(("turns", "rotate"), [(1, 0), (2, 0), (3, 0), (0, 90), (1, 180)])
+def test_the_rotate_value_that_it_names_mends_a_turned_camera(model, turns, rotate, mirror):
+    def advice(rotate):
+        settings = SourceSettings(rotate=rotate, mirror=mirror)
+        frame = Source(settings).orient(np.ascontiguousarray(np.rot90(eye(), turns)))
+        return Assessment(frame, model, settings).advice(0).text
+
+    assert "Good" in advice(int(advice(rotate).partition("set rotate = ")[2]))
 
 
 def test_every_reason_that_a_view_can_have_has_a_hint():
@@ -145,7 +163,7 @@ def test_the_page_follows_the_camera_and_holds_still_on_any_screen(preview):
             resize(page, size)
             page.emulate_media(color_scheme=scheme)
             places = []
-            for frame, text in [(eye(), "Good"), (eye() * 0, "Too dark"), (blurred(6), "Out of focus")]:
+            for frame, text in [(eye(), "Good"), (eye() * 0, "Too dark"), (blurred(4), "focus")]:
                 camera.frame = frame
                 expect(hint).to_contain_text(text)
                 places.append(picture.bounding_box())
@@ -153,7 +171,7 @@ def test_the_page_follows_the_camera_and_holds_still_on_any_screen(preview):
                 assert hint.evaluate("hint => hint.scrollHeight <= hint.clientHeight")
             assert places[0] == places[1] == places[2]
             assert is_dark(page) == (scheme == "dark")
-            expect(page.locator("tr.bad", has_text="sharpness")).to_be_in_viewport()
+            expect(page.locator("tr.bad", has_text="focus")).to_be_in_viewport()
         expect(picture).to_have_js_property("naturalHeight", 240)
         expect(page.locator("#region")).to_be_visible()
 

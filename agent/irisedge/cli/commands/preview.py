@@ -15,7 +15,7 @@ def preview(
     port: Annotated[int, typer.Option(min=0, max=65_535, help="On 127.0.0.1; 0 takes a free one.")] = 8765,
 ) -> None:
     """Serve a live page for aiming, focusing and exposing the camera."""
-    from irisedge.cli.live_view import read_only_source
+    from irisedge.cli.live_view import exit_past_source_threads, read_only_source
     from irisedge.cli.preview.feed import PreviewFeed
     from irisedge.cli.preview.server import serve_preview
     from irisedge.model.predictor import Predictor
@@ -27,3 +27,4 @@ def preview(
             print(url, flush=True)
             print_stderr("Open that page on this host, or through `ssh -L`. Ctrl-C stops it.")
             feed.follow(stop)
+    exit_past_source_threads()

@@ -7,8 +7,10 @@ from typing import Literal, NamedTuple
 from irisedge.cli.live_view import hint
 from irisedge.cli.preview.measures import (
     MIN_BRIGHTNESS,
+    MIN_FOCUS,
     MeasureRow,
     exposure_rows,
+    focus_row,
     gate_row,
     measure_exposure,
     scene_sharpness,
@@ -26,9 +28,13 @@ TOO_DARK = "Too dark: check the illuminator and the lens cap, or raise the expos
 TOO_BRIGHT = "Overexposed: lower the exposure or the gain, or dim the illuminator"
 DIM_AND_EMPTY = "No eye in view: look into the camera. If it stays dark, check the illuminator"
 BLACK = 15
-SOFT = "Soft focus: turn the lens until the sharpness peaks"
-SOFT_OVER_LIMIT = 1.25  # the gate stops only what is far worse than the model's training images
+SOFT = "Soft focus: turn the lens until the focus bar peaks"
 SOFT_OF_PEAK = 0.8
+HINTS_BY_MEASURE = {  # where the gate says more than its reason does
+    "glare": "Glare on the iris: take off glasses, or angle the illuminator",
+    "distorted": "The picture is stretched: check the frame's width and height, and face the camera",
+    "artificial": "This does not look like a real eye",
+}
 PLACEMENT = (Reason.OUT_OF_FRAME, Reason.IRIS_TOO_SMALL, Reason.IRIS_TOO_LARGE)
 
 
@@ -69,12 +75,14 @@ class Assessment:
             )
         if self.reason:
             return Advice("bad", self._remedy(self.reason))
-        sharp_enough = max(SOFT_OVER_LIMIT * self.gates.limits.min_sharpness, SOFT_OF_PEAK * peak_sharpness)
+        sharp_enough = max(MIN_FOCUS, SOFT_OF_PEAK * peak_sharpness)
         return Advice("warn", SOFT) if self.sharpness < sharp_enough else Advice("good", hint(None))
 
     def rows(self) -> list[MeasureRow]:
-        checks = self.gates.checks(self.view) if self.view else ()
-        return [*exposure_rows(self.exposure), *map(gate_row, checks)]
+        rows = exposure_rows(self.exposure)
+        if self.view:
+            rows += [focus_row(self.sharpness), *map(gate_row, self.gates.checks(self.view))]
+        return rows
 
     def needed_region(self) -> Box | None:
         """What the model needs to see around the eye that was found."""
@@ -105,4 +113,6 @@ class Assessment:
             if rotate is None:
                 return "The eye is tilted: level the camera, or hold your head upright"
             return f"The camera is turned: set rotate = {rotate}"
-        return hint(reason)
+        checks = self.gates.checks(self.view) if self.view else ()
+        failing = next((check.measure for check in checks if not check.passes), "")
+        return HINTS_BY_MEASURE.get(failing) or hint(reason)

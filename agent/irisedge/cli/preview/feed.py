@@ -11,6 +11,7 @@ import numpy as np
 
 from irisedge.cli.live_view import WAIT_S
 from irisedge.cli.preview.assessment import Advice, Assessment
+from irisedge.cli.preview.measures import MIN_FOCUS
 from irisedge.core.geometry import Frame
 from irisedge.model.predictor import Predictor
 from irisedge.settings.source_kind import classify_source
@@ -82,7 +83,7 @@ class PreviewFeed:
                 "of": "Focus" if has_eye else "Scene",
                 "now": assessment.sharpness,
                 "peak": peak,
-                "limit": assessment.gates.limits.min_sharpness if has_eye else 0,
+                "limit": MIN_FOCUS if has_eye else 0,
             },
             "measures": [asdict(row) for row in assessment.rows()],
         }

@@ -1,4 +1,4 @@
-"""The rows of the preview's table: the model's gates, and the exposure, each with its limits."""
+"""The rows of the preview's table: the model's gates, the exposure and the focus, each with its limits."""
 
 import math
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from irisedge.vision.quality import SIZE, sharpness
 # Advice, not gates. Ordinary images, visible and infrared, have a brightness over 70 and under 20% clipped.
 MIN_BRIGHTNESS = 50
 MAX_CLIPPED = 0.25
+MIN_FOCUS = 0.45  # sharpness; 95% of such images have over 0.47, while a model's own limit may be far lower
 CLIPPED_LEVEL = 250
 EXPOSED_RADII = 1.8  # around the iris
 
@@ -61,6 +62,10 @@ def exposure_rows(exposure: Exposure) -> list[MeasureRow]:
         MeasureRow("brightness", brightness, f"≥ {MIN_BRIGHTNESS}", not exposure.is_too_dark),
         MeasureRow("clipped to white", clipped, f"≤ {MAX_CLIPPED:.0%}", not exposure.is_too_bright),
     ]
+
+
+def focus_row(eye_sharpness: float) -> MeasureRow:
+    return MeasureRow("focus", f"{eye_sharpness:.2f}", f"≥ {MIN_FOCUS}", eye_sharpness >= MIN_FOCUS)
 
 
 def gate_row(check: GateCheck) -> MeasureRow:
