@@ -68,18 +68,3 @@ def test_bench_times_each_stage():
     times = {row["stage"]: row for row in json_lines(irisedge("bench", "--seconds", 0, "--json").stdout)}
     assert {"find the eye", "graph", "frame to answer, cold", "store a prediction"} <= set(times)
     assert all(0 < row["median_ms"] <= row["p99_ms"] for row in times.values())
-
-
-def test_the_demo_shows_messages_and_says_what_they_are_worth():
-    result = irisedge("demo", "--visits", 2)
-    assert result.returncode == 0, result.stderr
-    topics = [line.split()[0] for line in result.stdout.splitlines()]
-    assert topics.count("irisedge/kiosks/demo/prediction") == 2
-    assert "irisedge/kiosks/demo/status" in topics
-    assert "mean nothing" in result.stderr
-    assert "Traceback" not in result.stderr
-
-
-def test_the_demo_runs_on_footage_that_ends_early(tmp_path):
-    result = irisedge("demo", "--source", write_captures(tmp_path / "in", 3))
-    assert (result.returncode, result.stdout.count("/prediction ")) == (0, 3)

@@ -53,7 +53,7 @@ def test_a_wheel_runs_a_kiosk_and_a_git_url_with_its_extra_runs_the_demo(tmp_pat
     must(*pip, "uninstall", "--yes", "irisedge", cwd=tmp_path)
     must(*install, f"irisedge[demo] @ git+file://localhost{clone}", cwd=tmp_path)
     shutil.rmtree(clone)
-    assert "/prediction " in must(irisedge, "demo", "--visits", 1, cwd=tmp_path).stdout
+    assert "Visit 1: " in must(irisedge, "demo", "--visits", 1, cwd=tmp_path).stdout
 
 
 def test_the_base_install_resolves_to_wheels_for_64_bit_raspberry_pi_os(tmp_path):

@@ -1,61 +1,53 @@
 """Runs the real agent against the embedded broker, and prints what a subscriber receives."""
 
+import json
 import tempfile
 import threading
 from pathlib import Path
 
-from pydantic_settings import SettingsConfigDict
-
-from irisedge.cli.console import print_stderr
+from irisedge.cli.commands.predict import summarize_answer
+from irisedge.cli.console import print_json, print_stderr
 from irisedge.cli.demo.broker import embedded_broker
-from irisedge.core.text import printable
+from irisedge.cli.demo.settings import kiosk_settings
 from irisedge.delivery.client import Message, MqttClient
+from irisedge.delivery.topics import ANY, Topics
 from irisedge.service.agent import run_agent
-from irisedge.settings import Settings
 
 TIMEOUT_S = 10
 
 
-class DemoSettings(Settings):
-    """A kiosk's `IRISEDGE_*` variables must not reach the demo."""
-
-    model_config = SettingsConfigDict(env_prefix="IRISEDGE_DEMO_")
-
-
-def show(source: str, model: str, visits: int, stop: threading.Event) -> int:
+def show_visits(source: str, model: str, visits: int, as_json: bool, stop: threading.Event) -> int:
     """Returns how many predictions were shown: `visits`, unless the source ends first."""
     shown = 0
     agent_stopped = threading.Event()
 
     def print_message(message: Message) -> None:
         nonlocal shown
-        if message.topic.endswith("/prediction"):
+        (device, kind), fields = topics.split_kiosk(message.topic), json.loads(message.payload)
+        if kind == "prediction":
             if shown == visits:
                 return
             shown += 1
             if shown == visits:
                 stop.set()
         try:
-            print(printable(f"{message.topic} {message.payload.decode(errors='replace')}"), flush=True)
+            if as_json:
+                print_json({"topic": message.topic, "device": device, "kind": kind, "message": fields})
+            elif kind == "prediction":
+                print(f"Visit {shown}: {summarize_answer(fields)}", flush=True)
         except BrokenPipeError:
             stop.set()
-        if message.topic.endswith("/status") and b"stopped" in message.payload:
+        if kind == "status" and fields["state"] == "stopped":
             agent_stopped.set()
 
     with embedded_broker() as url, tempfile.TemporaryDirectory(prefix="irisedge-demo-") as folder:
-        settings = DemoSettings(
-            broker=url,
-            mqtt_version="3.1.1",
-            source=source,
-            model=model,
-            device_id="demo",
-            state_dir=Path(folder),
-        )
+        settings = kiosk_settings(url, Path(folder), "demo", source=source, model=model)
+        topics = Topics(settings.prefix)
         with MqttClient(settings, "demo-subscriber") as subscriber:
-            subscribed = subscriber.subscribe(f"{settings.prefix}/#", print_message)
+            subscribed = subscriber.subscribe(topics.kiosk(ANY, ANY), print_message)
             subscriber.wait_connected(TIMEOUT_S)
             subscribed.wait(TIMEOUT_S)
-            print_stderr(f"Broker at {url}. Each line is a topic and its message.")
+            print_stderr(f"The agent publishes to a broker at {url}. A subscriber receives:")
             run_agent(settings, stop=stop)
             agent_stopped.wait(2)
     return shown
