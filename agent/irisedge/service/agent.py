@@ -106,6 +106,7 @@ class _Agent:
             watchdog = Watchdog()
 
             def tick() -> None:
+                recorder.release_files()
                 if recorder.release_counts():
                     updater.release_totals()
                 self.remote.observe(self.source.state)
@@ -130,6 +131,7 @@ class _Agent:
                 if not is_restart:
                     notify("STOPPING=1")
                 worker.finish()
+                recorder.release_files(is_last=True)
                 if recorder.release_counts(is_last=True):
                     updater.release_totals()
             if not is_restart:

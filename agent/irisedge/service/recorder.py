@@ -51,26 +51,38 @@ class Recorder:
         )
         self._boot, self._sequence = str(uuid.uuid4()), itertools.count(1)
         self._counted_from = time.monotonic()
+        self._awaiting_save: list[Callable[[], None]] = []
         outbox.counts_only = settings.counts_only  # a backlog of predictions joins the totals
         if on_prediction and settings.counts_only:
             log.warning("on_prediction is not called, since counts_only lets no single prediction out")
 
     def record(self, result: VisitResult, request: str | None, stills: StillVisit | None = None) -> None:
         receipts, message = stills.receipts if stills else (), None
+        # A file is read again after a crash, so it can share a sync, unless its answer is passed on at once.
+        defer = bool(receipts) and not (self._settings.triggered or self._on_prediction)
         if self._settings.counts_only:
-            is_saved = self._outbox.record(receipts=receipts, totals={result.prediction.sex: 1})
+            self._outbox.record(receipts=receipts, totals={result.prediction.sex: 1}, defer=defer)
         else:
             message = self._message(result, request, stills.key if stills else None)
             self.published[message.sex] += 1
-            is_saved = self._outbox.record(("prediction", message.encode()), receipts)
-        if is_saved and stills:
-            stills.recorded()
+            self._outbox.record(("prediction", message.encode()), receipts, defer=defer)
+        if stills and self._outbox.storage == "ok":
+            self._awaiting_save.append(stills.recorded)
+        self.release_files()
         self.window.add(result)
         if message and self._on_prediction:
             try:
                 self._on_prediction(message)
             except Exception:  # the answer is already recorded, and the next visitor needs theirs
                 log.exception("on_prediction failed")
+
+    def release_files(self, is_last: bool = False) -> None:
+        """Tells the source which captures' answers have reached the disk, so that it may delete them."""
+        if is_last and self._awaiting_save:
+            self._outbox.record()
+        if self._awaiting_save and self._outbox.is_saved:
+            while self._awaiting_save:
+                self._awaiting_save.pop(0)()
 
     def release_counts(self, is_last: bool = False) -> bool:
         """True if a `counts` message has just reported every woman and man so far."""
