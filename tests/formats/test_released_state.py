@@ -1,8 +1,7 @@
 """What the first release stored opens whole."""
 
 import json
-
-import pytest
+import statistics
 
 from support.broker import Broker, Subscriber
 from support.data import real_data
@@ -11,13 +10,17 @@ from support.kiosk import Kiosk
 from support.processes import irisedge, json_lines, wait_for
 
 
-def test_a_released_model_gives_the_probabilities_that_it_gave(released):
+def test_a_released_model_gives_the_answers_that_it_gave(released):
+    """Loading checks that its graph is exact. The circles that it is given come from a newer localizer."""
     command = ("predict", real_data("canada/images"), "--model", released.starter, "--json")
     before, after = (json_lines(irisedge(*command, env=env).stdout) for env in (released.env, {}))
     assert len(before) == 74
-    assert [now["probability_female"] for now in after] == pytest.approx(
-        [then["probability_female"] for then in before], abs=1e-3
-    )
+    pairs = [
+        (then["probability_female"], now["probability_female"])
+        for then, now in zip(before, after, strict=True)
+    ]
+    assert statistics.median(abs(then - now) for then, now in pairs) < 0.01
+    assert all((then > 0.5) == (now > 0.5) for then, now in pairs if abs(then - 0.5) > 0.1)
 
 
 def test_a_released_state_folder_keeps_its_id_model_backlog_and_receipts(released, tmp_path):

@@ -9,6 +9,7 @@ from irisedge import Capture, Predictor, Settings, run_agent
 from irisedge.cli.monitor import Monitor
 from support.films import empty, eye, png
 from support.kiosk import Kiosk
+from support.models import write_model
 from support.processes import free_port, wait_for
 from support.schemas import check_message
 
@@ -31,7 +32,10 @@ def test_a_smeared_lens_shows_in_health_metrics_and_watch_until_it_is_clean(brok
             (folder / f"{name}{number}.png").write_bytes(png(frame))
 
     visits("smeared", cv2.GaussianBlur(eye(), (0, 0), 5), 40)
-    with Kiosk(tmp_path, broker, source=folder, watch=True, metrics_port=port, health_interval_s=0.3):
+    model = write_model(tmp_path / "sharp.onnx", limits={})
+    with Kiosk(
+        tmp_path, broker, model=model, source=folder, watch=True, metrics_port=port, health_interval_s=0.3
+    ):
         health = subscriber.wait("health", visits=40)[-1]
         wait_for(lambda: kinds(subscriber)[-1] == ["mostly_undetermined"])
         metrics = urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics").read().decode()

@@ -7,6 +7,8 @@ import subprocess
 import sys
 import time
 
+from paho.mqtt.client import MQTTMessage
+
 IRISEDGE = [sys.executable, "-m", "irisedge"]
 
 
@@ -36,8 +38,18 @@ def _state_of(condition):
         used = inspect.getclosurevars(condition).nonlocals
     else:
         used = {"self": getattr(condition, "__self__", condition)}
-    states = {name: getattr(value, "__dict__", None) or value for name, value in used.items()}
-    return "".join(f"\n{name} = {pprint.pformat(state, depth=4)[-3000:]}" for name, state in states.items())
+    return "".join(f"\n{name} = {pprint.pformat(_latest(value))[-3000:]}" for name, value in used.items())
+
+
+def _latest(value, depth=2):
+    """An object as its attributes, a list as its last few items, and an MQTT message as its text."""
+    if isinstance(value, MQTTMessage):
+        return value.topic, value.payload[:500]
+    if isinstance(value, list):
+        return [_latest(item, depth) for item in value[-3:]]
+    if depth and hasattr(value, "__dict__") and not callable(value):
+        return {name: _latest(part, depth - 1) for name, part in vars(value).items() if name[0] != "_"}
+    return value
 
 
 def free_port():

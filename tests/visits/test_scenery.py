@@ -9,6 +9,7 @@ from irisedge.sources.source import TimedFrame
 from irisedge.visits import track
 from irisedge.visits.processor import VisitProcessor
 from support.films import empty, eye
+from support.models import model_with
 
 FPS = 15
 MODEL = Predictor.load("starter")
@@ -67,8 +68,10 @@ def test_scenery_holds_no_visit_open_and_is_known_again_after_being_covered_and_
 
 def test_a_picture_that_is_never_scored_gives_no_answer_even_when_a_visitor_hides_it():
     blurred = cv2.GaussianBlur(eye(9), (0, 0), 5)
-    assert MODEL.predict(blurred).reason == "blurred"
-    processor, answers = play([scene(blurred)] * FPS + stay(0, 1, True) + [scene(blurred)] * 5 * FPS)
+    model = Predictor.from_bytes(model_with(limits={}))
+    assert model.predict(blurred).reason == "blurred"
+    frames = [scene(blurred)] * FPS + stay(0, 1, True) + [scene(blurred)] * 5 * FPS
+    processor, answers = play(frames, VisitProcessor(0.45, [model]))
     assert answers + processor.end_visits() == ["visitor"]
 
 

@@ -83,7 +83,7 @@ def test_an_eye_on_a_poster_behind_them_does_not_join_two_visitors(model):
         return frame if person is None else cv2.resize(eye(person), (640, 480))
 
     frames = [room()] * 10 + [room(0)] * 30 + [room()] * 30 + [room(1)] * 30
-    assert sum(answer.frames >= 4 for answer in answers(model, timed(frames))) == 2
+    assert sum(answer.prediction.iris.r > 50 for answer in answers(model, timed(frames))) == 2
 
 
 def test_two_eyes_are_one_visit(model):
@@ -105,7 +105,7 @@ def test_an_empty_scene_is_no_visit_and_is_seldom_searched(model, monkeypatch):
 
 def test_a_model_that_raises_gives_a_reason_and_no_crash(monkeypatch):
     broken = Predictor.load("starter")
-    monkeypatch.setattr(broken, "run", lambda _: 1 / 0)
+    monkeypatch.setattr(broken, "score", lambda _: 1 / 0)
     [answer] = answers(broken, timed([eye()] * 10))
     assert answer.prediction.reason == Reason.MODEL_ERROR
 
