@@ -70,7 +70,7 @@ def test_replayed_state_is_not_signed_afresh(fleet, subscriber):
 
 def test_false_reports_neither_use_up_the_sequence_nor_pass_for_success(fleet, subscriber, capsys):
     [kiosk] = fleet.add()
-    lie = ModelStatus(active=digest(NEW), state="active", group="default", group_sequence=MAX_SEQUENCE)
+    lie = kiosk.wait().model_copy(update={"active": digest(NEW), "group_sequence": MAX_SEQUENCE})
     for device, report in (("liar", lie.encode()), ("babbler", b'{"active": 1'), ("not a name", b"{}")):
         subscriber.publish(TOPICS.kiosk(device, "status"), {"state": "online"}, retain=True)
         subscriber.publish(TOPICS.kiosk(device, "model"), report, retain=True)

@@ -40,10 +40,8 @@ class RolloutProgress:
         totals = self.totals
         if not (totals and totals.visits):
             return "the model has yet to meet a visitor, as far as the kiosks have reported"
-        return (
-            f"the model answered {totals.candidate_answered} of {totals.visits} visits,"
-            f" and the one before it {totals.baseline_answered}"
-        )
+        before = f", and the one before it {totals.baseline_answered}" if totals.baseline_scored else ""
+        return f"the model answered {totals.candidate_answered} of {totals.visits} visits{before}"
 
     def count(self, kiosk: Kiosk, change: Change, deployment: Deployment, message: str, since: int) -> None:
         """A report counts only if it answers a deployment from `since` on, and so not an earlier push.
