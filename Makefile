@@ -37,6 +37,7 @@ localizer: .venv/.localizer
 docs: .venv/.dev
 	$(BIN)/python docs/generate.py
 	$(BIN)/python docs/draw_pipeline.py
+	$(BIN)/python docs/draw_dashboard.py
 
 constraints:
 	rm -rf .venv

@@ -1,10 +1,8 @@
 """A kiosk's source as the tools see it, and what to tell the person in front of it."""
 
 import contextlib
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NoReturn
 
 from irisedge.core.geometry import Frame
 from irisedge.core.terms import Reason
@@ -65,8 +63,3 @@ def next_frames(source: Source, gates: Gates) -> list[JudgedFrame]:
         return []
     frames, time = (item.frames, None) if isinstance(item, StillVisit) else ([item.frame], item.time)
     return [JudgedFrame(frame, build_location(locate_eyes(frame), gates), time) for frame in frames]
-
-
-def exit_past_source_threads() -> NoReturn:
-    """A source's thread may still be inside OpenCV, where the interpreter's own exit would abort."""
-    os._exit(0)

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from irisedge.cli.commands.run import stop_on_signals
+from irisedge.cli.process import stop_on_signals
 
 if TYPE_CHECKING:
     from irisedge.settings import BrokerSettings

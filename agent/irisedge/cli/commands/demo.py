@@ -3,8 +3,8 @@ from typing import Annotated
 import typer
 
 from irisedge.cli.commands.predict import STARTER_NOTE, Model
-from irisedge.cli.commands.run import stop_on_signals
 from irisedge.cli.console import AsJson, print_stderr
+from irisedge.cli.process import exit_now, stop_on_signals
 
 DEFAULT_VISITS = 5
 FLEET_NOTE = (
@@ -36,7 +36,6 @@ def demo(
 
     from irisedge.cli.demo.fleet import run_fleet
     from irisedge.cli.demo.single_kiosk import show_visits
-    from irisedge.cli.live_view import exit_past_source_threads
     from irisedge.core.logs import log_to_stderr
     from irisedge.model.predictor import Predictor
 
@@ -55,4 +54,4 @@ def demo(
         shown = show_visits(source, model, visits or DEFAULT_VISITS, as_json, stop_on_signals())
         for line in f"Done: {shown} {'visit' if shown == 1 else 'visits'}.\n{NEXT_STEPS}".splitlines():
             print_stderr(line)
-    exit_past_source_threads()
+    exit_now()

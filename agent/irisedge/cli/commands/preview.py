@@ -2,8 +2,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from irisedge.cli.commands.run import stop_on_signals
 from irisedge.cli.console import print_stderr
+from irisedge.cli.process import exit_now, stop_on_signals
 
 if TYPE_CHECKING:
     from irisedge.settings import SourceSettings
@@ -15,7 +15,7 @@ def preview(
     port: Annotated[int, typer.Option(min=0, max=65_535, help="On 127.0.0.1; 0 takes a free one.")] = 8765,
 ) -> None:
     """Serve a live page for aiming, focusing and exposing the camera."""
-    from irisedge.cli.live_view import exit_past_source_threads, read_only_source
+    from irisedge.cli.live_view import read_only_source
     from irisedge.cli.preview.feed import PreviewFeed
     from irisedge.cli.preview.server import serve_preview
     from irisedge.model.predictor import Predictor
@@ -27,4 +27,4 @@ def preview(
             print(url, flush=True)
             print_stderr("Open that page on this host, or through `ssh -L`. Ctrl-C stops it.")
             feed.follow(stop)
-    exit_past_source_threads()
+    exit_now()

@@ -1,8 +1,7 @@
 import logging
-import os
-import signal
-import threading
 from typing import TYPE_CHECKING
+
+from irisedge.cli.process import exit_now, stop_on_signals
 
 if TYPE_CHECKING:
     from irisedge.settings import Settings
@@ -29,12 +28,4 @@ def run(settings: "Settings") -> None:
     undelivered = run_agent(settings, stop=stop)
     if undelivered:
         logging.getLogger(__name__).warning("%d messages stay in the outbox for the next run", undelivered)
-    # A camera's thread may be stuck inside OpenCV, where the interpreter's own exit would abort.
-    os._exit(UNDELIVERED if undelivered and not stop.is_set() else 0)
-
-
-def stop_on_signals() -> threading.Event:
-    stop = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
-    return stop
+    exit_now(UNDELIVERED if undelivered and not stop.is_set() else 0)

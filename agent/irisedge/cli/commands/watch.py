@@ -4,8 +4,8 @@ import secrets
 import time
 from typing import TYPE_CHECKING
 
-from irisedge.cli.commands.run import stop_on_signals
 from irisedge.cli.console import AsJson, print_json
+from irisedge.cli.process import stop_on_signals
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
