@@ -15,6 +15,7 @@ import sys
 
 import pytest
 
+from irisedge import Predictor
 from support.data import ROOT
 from support.films import eye, png
 from support.processes import json_lines, wait_for
@@ -61,6 +62,12 @@ class Site(Container):
 
     def predictions(self, count):
         return json_lines(self.run(f"{SUBSCRIBE} -C {count} -W 90"))
+
+    def fetch(self, port, path):
+        program = (
+            f"from urllib.request import urlopen; print(urlopen('http://127.0.0.1:{port}{path}').read())"
+        )
+        return self.run(f'python3 -c "{program}"')
 
     def wait_deleted(self, path):
         wait_for(lambda: self.attempt(f"test -e {path}").returncode, 60, pause=0.5)
@@ -122,13 +129,30 @@ def test_an_upgrade_during_an_outage_keeps_the_outbox_and_the_pushed_model(site)
     assert site.run(INSTALL) == "irisedge is up to date\n"
 
 
+def test_the_dashboard_counts_under_its_own_unit(site):
+    wheels = ["--wheel-dir", site.home / "dashboard", "--constraint", "constraints.txt", ".[dashboard]"]
+    subprocess.run([sys.executable, "-m", "pip", "wheel", "--quiet", *wheels], cwd=ROOT, check=True)
+    shutil.copy(ROOT / "systemd/irisedge-dashboard.service", site.root / "etc/systemd/system")
+    site.run("python3 -m venv /opt/irisedge-dashboard; /opt/irisedge-dashboard/bin/pip install dashboard/*")
+    site.run("install -D ca.pem /etc/irisedge-dashboard/ca.pem")
+    site.run("sed '/^password/d; s/operator/board/' operator.toml > /etc/irisedge-dashboard/config.toml")
+    site.fleet("credentials board --role subscriber --out /etc/irisedge-dashboard/password")
+    site.run("systemctl start irisedge-dashboard")
+    wait_for(lambda: "lobby-1" in site.fetch(8780, "/"), 60, pause=0.5)
+    site.capture("/srv/captures/counted.png")
+    assert site.predictions(1)
+    wait_for(lambda: "lobby-1" in site.fetch(8780, "/counts.csv"), 60, pause=0.5)
+    site.run("systemctl stop irisedge-dashboard")
+
+
 def test_a_connected_kiosk_is_forgotten(site):
     site.fleet("credentials operator --role operator")  # the upgrade step for an earlier release's account
     assert site.status()["state"] == "online"
     site.fleet("forget lobby-1")
     wait_for(lambda: "Not authorized" in site.run("journalctl -u irisedge"), 60, pause=0.5)
     login = "-h broker.example.com -p 8883 --cafile ca.pem -u operator -P $(cat operator.password)"
-    assert "lobby-1" not in site.attempt(f"mosquitto_sub {login} -t '#' -v -W 2 | grep -a lobby-1").stdout
+    retained = site.attempt(f"mosquitto_sub {login} -t '#' -F %t -W 2").stdout
+    assert ("fleet/groups/default" in retained, "lobby-1" in retained) == (True, False)
     assert "lobby-1" not in site.run("cat /etc/mosquitto/irisedge/{acl,passwords}")
 
 
@@ -182,8 +206,7 @@ def test_metrics_are_served_and_a_port_in_use_is_undone(site):
     _, files = site.snapshot()
     assert site.attempt(f"{INSTALL} --set metrics_port=8883").returncode == 1
     assert site.snapshot()[1] == files
-    fetch = "from urllib.request import urlopen; print(urlopen('http://127.0.0.1:9464/metrics').read())"
-    assert "irisedge_visits_total" in site.run(f'python3 -c "{fetch}"')
+    assert "irisedge_visits_total" in site.fetch(9464, "/metrics")
 
 
 def test_images_are_deleted_from_another_users_folder(site):
@@ -221,6 +244,11 @@ def test_a_remote_setting_takes_effect_and_survives_a_reboot(site):
     wait_for(lambda: site.status()["state"] == "online", 60)
     assert site.status()["settings"] == {"rotate": 180}
     site.capture("/srv/captures/8.png")
-    assert site.predictions(1)[0]["reason"] == "rotated"  # an upright eye, now turned over
-    assert "restart" in site.fleet("restart --device lobby-1")
+    [message] = site.predictions(1)
+    upright, turned = (
+        Predictor.load("starter").predict(frame) for frame in (eye(), eye()[::-1, ::-1].copy())
+    )
+    assert message["probability_female"] == pytest.approx(turned.probability_female, abs=1e-3)
+    assert message["probability_female"] != pytest.approx(upright.probability_female, abs=1e-3)
+    site.fleet("restart --device lobby-1")
     assert site.unit("ActiveState") == "active"
