@@ -10,6 +10,7 @@ from irisedge.settings import BrokerSettings
 from irisedge_deploy.broker import accounts
 from irisedge_deploy.connection import connect
 from irisedge_deploy.signer import generate_key
+from support.cloud import cloud_broker
 from support.kiosk import Kiosk
 from support.processes import json_lines, wait_for
 from support.secured import SecuredBroker
@@ -89,18 +90,18 @@ def test_a_connected_kiosk_is_listed_and_then_forgotten_wholly(desk):
 
 
 def test_a_kiosk_that_keeps_its_account_is_ignored_until_it_is_enrolled_again(desk):
-    desk.enrol("device_id\nlobby-1\n")
+    assert desk.enrol("device_id\nlobby-1\n") is None
     with desk.agent("lobby-1"):
         wait_for(lambda: desk.listed()["lobby-1"]["agent"])
         assert desk.run("forget", "lobby-1", "--broker-dir", desk.broker.accounts) is None  # with no reload
         wait_for(lambda: "lobby-1/health" in desk.retained())
         assert desk.listed() == {}
-        desk.enrol("device_id\nlobby-1\n")
+        assert desk.enrol("device_id\nlobby-1\n") is None
         assert list(desk.listed()) == ["lobby-1"]
 
 
 def test_revoking_a_kiosk_forgets_it_and_needs_no_broker(desk, command):
-    desk.enrol("device_id\nlobby-1\nlobby-2\n")
+    assert desk.enrol("device_id\nlobby-1\nlobby-2\n") is None
     revoke = ("revoke", *desk.accounts, "--config", desk.folder / "operator.toml")
     assert command(*revoke, "lobby-1") is None
     assert list(desk.listed()) == ["lobby-2"]
@@ -110,7 +111,7 @@ def test_revoking_a_kiosk_forgets_it_and_needs_no_broker(desk, command):
 
 
 def test_only_a_known_kiosk_is_forgotten(desk):
-    desk.enrol("device_id\nlobby-1\n")
+    assert desk.enrol("device_id\nlobby-1\n") is None
     before = desk.account_files()
     assert "lobby-9: no such kiosk" in desk.run("forget", "lobby-1", "lobby-9", *desk.accounts)
     assert "has the role operator" in desk.run("forget", "operator", *desk.accounts)
@@ -119,7 +120,7 @@ def test_only_a_known_kiosk_is_forgotten(desk):
 
 @pytest.mark.parametrize("version", ["5", "3.1.1"])
 def test_an_operator_of_the_first_release_is_told_to_renew_the_account(desk, command, released, version):
-    desk.enrol("device_id\nlobby-1\n")
+    assert desk.enrol("device_id\nlobby-1\n") is None
     with connect(BrokerSettings(**desk.login("lobby-1"))) as client:
         client.publish("irisedge/kiosks/lobby-1/status", b'{"state": "online"}', retain=True).result(30)
     old = (released.folder / "deploy/irisedge_deploy/broker/acl/operator.acl").read_text()
@@ -138,16 +139,16 @@ def test_an_operator_of_the_first_release_is_told_to_renew_the_account(desk, com
 
 
 def test_enrolling_again_locks_no_kiosk_out_unasked(desk):
-    desk.enrol("device_id\nlobby-1\n")
+    assert desk.enrol("device_id\nlobby-1\n") is None
     password, before = desk.file_of("lobby-1")["files"]["password_file"], desk.account_files()
-    desk.enrol("device_id,group\nlobby-1,exits\n")
+    assert desk.enrol("device_id,group\nlobby-1,exits\n") is None
     assert desk.file_of("lobby-1")["files"]["password_file"] == password
     login = desk.login("lobby-1")
     (desk.folder / "kiosks/lobby-1.kiosk").unlink()
-    desk.enrol("device_id\nlobby-1\n")
+    assert desk.enrol("device_id\nlobby-1\n") is None
     assert ("password_file" in desk.file_of("lobby-1")["files"], desk.account_files()) == (False, before)
 
-    desk.enrol("device_id\nlobby-1\n", "--new-passwords")
+    assert desk.enrol("device_id\nlobby-1\n", "--new-passwords") is None
     desk.listed()  # by when the broker has reloaded
     with MqttClient(BrokerSettings(**login), "old") as client, pytest.raises(Offline, match="Not authorized"):
         wait_for(lambda: client.connected or client.fault)
@@ -209,6 +210,28 @@ def test_a_bad_list_is_refused_by_its_line_and_changes_nothing(desk):
         assert cause in desk.enrol(table)
     assert "rotat: " in desk.enrol("device_id\na\n", "--set", "rotat=180")
     assert (desk.account_files(), desk.retained(), (desk.folder / "kiosks").exists()) == (before, "", False)
+
+
+def test_a_cloud_broker_with_accounts_of_its_own(tmp_path, command, capsys, monkeypatch):
+    """It also sends no retained message to a wildcard filter."""
+    monkeypatch.setattr("irisedge_deploy.commands.enrolment.BROKER_DIR", tmp_path / "absent")
+    (tmp_path / "a.secret").write_text("theirs\n")
+    (tmp_path / "kiosks.csv").write_text("device_id,password_file\na,a.secret\nb,\n")
+
+    def states():
+        capsys.readouterr()
+        command("list", "--json", *broker.flags)
+        return {row["device"]: row["state"] for row in json_lines(capsys.readouterr().out)}
+
+    with cloud_broker(tmp_path, "aws") as broker:
+        assert command("enrol", tmp_path / "kiosks.csv", "--out", tmp_path, *broker.flags) is None
+        assert "no account was changed" in capsys.readouterr().err
+        assert json.loads((tmp_path / "a.kiosk").read_text())["files"] == {"password_file": "theirs\n"}
+        with connect(BrokerSettings(**broker.settings)) as client:
+            client.publish("irisedge/kiosks/a/status", b'{"state": "online"}', retain=True).result(30)
+        assert states() == {"a": "online", "b": "never_connected"}
+        assert command("forget", "a", *broker.flags) is None
+        assert states() == {"b": "never_connected"}
 
 
 def test_lines_written_by_hand_are_kept(tmp_path):

@@ -44,6 +44,7 @@ class Installation:
         mock = root / "mocks/systemctl"
         mock.write_text(SYSTEMCTL.format(real=shutil.which("systemctl"), root=root))
         mock.chmod(0o755)
+        (root / "mocks/sync").symlink_to(shutil.which("true"))  # flushing the whole disk stalls other tests
         self.env = os.environ | {
             "IRISEDGE_CONFIG": "operator.toml",
             "PATH": f"{root}/mocks:{os.environ['PATH']}",
@@ -116,6 +117,7 @@ def kiosk(tmp_path):
         yield kiosk
 
 
+@pytest.mark.timeout(600)
 def test_life_of_an_installation(kiosk):
     """One test, because each virtual environment takes seconds."""
     root = kiosk.root

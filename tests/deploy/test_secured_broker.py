@@ -141,7 +141,7 @@ def test_the_documented_commands(secured, tmp_path, monkeypatch):
 
     monkeypatch.setattr("irisedge.updates.candidate.Trial", TrialInProcess)
     environment = {**os.environ, "IRISEDGE_CONFIG": "operator.toml"}
-    for name in ("lobby", "trial"):
+    for name in ("lobby", "trial", "candidate"):
         (tmp_path / f"{name}.onnx").write_bytes(rigged(name))
     run_commands(*commands("install.md", "Accounts"), tmp_path, secured.port)
     run_commands("irisedge fleet credentials lobby-1", tmp_path, secured.port)
@@ -159,6 +159,8 @@ def test_the_documented_commands(secured, tmp_path, monkeypatch):
         kiosk.wait(state="waiting_for_model")
         run("Pin one kiosk")
         kiosk.wait(name="trial", pinned=False)
+        assert "(all)" in run("Try a shadow model")
+        assert kiosk.serving == "candidate"
         keygen, push = commands("fleet.md", "Rotate a key")[0].splitlines()
         run_commands(keygen, tmp_path, secured.port)
         kiosk.restart(trusted_key=[tmp_path / "release.pub", tmp_path / "release-2.pub"])

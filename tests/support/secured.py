@@ -17,6 +17,7 @@ journalctl() {{ :; }}
 irisedge() {{
   case "$2" in
     credentials | revoke | enrol | forget) set -- "$@" --broker-dir {root}/etc/mosquitto/irisedge ;;
+    push | promote | set) set -- "$@" --soak 0 ;;
   esac
   {python} -m irisedge "$@"
 }}
