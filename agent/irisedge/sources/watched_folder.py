@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from irisedge.core.memory import return_freed_memory
 from irisedge.settings import SourceSettings
 from irisedge.sources.file_stamp import FileStamp, stamp_of
 from irisedge.sources.folder import FileSource
@@ -57,7 +58,7 @@ class WatchedFolder(FileSource):
         self._grouped_at, self._census_at = 0.0, time.monotonic() + CENSUS_S
         self._unfinished: dict[str, float] = {}  # half-written when a pause ended; skipped until this time
         self._failed_deletions = 0
-        self._is_only_lone_eyes = self._is_behind = False
+        self._is_only_lone_eyes = self._is_behind = self._has_new_files = False
         self._poll = Rescan(self._poll_folders, POLL_S, IDLE_CPU_SHARE)
         self._rescan = Rescan(self._rescan_files, FULL_RESCAN_S, IDLE_CPU_SHARE)
 
@@ -65,7 +66,8 @@ class WatchedFolder(FileSource):
         is_busy = self._ready or self._poll.is_running or (self._rescan.is_running and self._has_room())
         self._update(0 if is_busy else min(wait_s, REGROUP_S) if self._waiting else wait_s)
         self.state, self._read_at = "missing" if self.fault else "ok", time.time()
-        if not self._ready or time.monotonic() > self._grouped_at + REGROUP_S:
+        may_overtake = self._is_behind and self._has_new_files
+        if not self._ready or (may_overtake and time.monotonic() > self._grouped_at + REGROUP_S):
             self._regroup()
         return self._take(self._ready.popleft()) if self._ready else None
 
@@ -135,14 +137,16 @@ class WatchedFolder(FileSource):
         is_census = time.monotonic() >= self._census_at
         if is_census:
             self._receipts.begin_census()
-        errors, is_empty, self._failed_deletions = self._monitor.listing_errors, True, 0
+        errors, files, self._failed_deletions = self._monitor.listing_errors, 0, 0
         for path in self._monitor.all_files():
             if path:
-                is_empty = False
+                files += 1
                 self._examine(path, is_backlog=True)
             yield
         self.undeletable = self._failed_deletions
-        may_be_unmounted = is_empty and not self.settings.delete_after
+        if files > MAX_WAITING:
+            return_freed_memory()
+        may_be_unmounted = not files and not self.settings.delete_after
         if is_census and errors == self._monitor.listing_errors and not may_be_unmounted:
             self._census_at = time.monotonic() + CENSUS_S
             yield from self._receipts.end_census()
@@ -170,6 +174,7 @@ class WatchedFolder(FileSource):
             self._skip(file)
         elif known or is_backlog or len(self._waiting) < 2 * MAX_WAITING:
             self._waiting[path] = file
+            self._has_new_files |= not is_backlog
         else:
             self._monitor.lost_events = True
 
@@ -190,8 +195,9 @@ class WatchedFolder(FileSource):
         self._receipts.add(file.stamp, Mark.SKIPPED)
 
     def _regroup(self) -> None:
-        self._grouped_at = now = time.monotonic()
+        now = time.monotonic()
         backlog = sum(file.is_backlog for file in self._waiting.values())
+        self._has_new_files = backlog < len(self._waiting)
         self._is_behind = backlog >= MAX_WAITING / (20 if self._is_behind else 2)
         paths = [
             path
@@ -201,6 +207,7 @@ class WatchedFolder(FileSource):
         groups = list(group_files(paths, self.settings.pair_pattern))
         self._is_only_lone_eyes = bool(groups) and all(group.awaits_other_eye for group in groups)
         self._ready = deque(group for group in groups if self._ready_at(group) <= now)
+        self._grouped_at = time.monotonic()
 
     def _rank(self, file: _WaitingFile) -> tuple[bool, int, str]:
         """In the order of arrival, but a new capture does not wait for a long backlog."""
