@@ -210,6 +210,20 @@ def test_a_new_capture_goes_before_a_long_backlog(
     assert is_quiet(source)
 
 
+def test_events_alone_find_captures_without_listing_the_folder_again(tmp_path, watch, take, monkeypatch):
+    def scandir(path, real=os.scandir):
+        assert path != str(tmp_path)
+        return real(path)
+
+    monkeypatch.setattr(watched_folder, "FULL_RESCAN_S", 600)
+    source = watch(delete_after=True)
+    assert is_quiet(source)
+    monkeypatch.setattr(os, "scandir", scandir)
+    for name in ("a.bmp", "day/visit/b.bmp", "day/visit/c.bmp", "d.bmp"):
+        path = write(tmp_path / name, 0)
+        assert take(source).names == [path.name]
+
+
 def test_a_burst_of_more_files_than_can_wait_loses_none(tmp_path, watch, take, monkeypatch):
     monkeypatch.setattr(watched_folder, "MAX_WAITING", 4)
     monkeypatch.setattr(watched_folder, "FULL_RESCAN_S", 600)

@@ -18,7 +18,7 @@ from inotify_simple import INotify, flags  # type: ignore[import-untyped]
 from irisedge.core.errors import describe
 from irisedge.core.logs import ThrottledWarning
 from irisedge.sources.compact import HashSet, sorted_compactly
-from irisedge.sources.images import is_image_name, is_searched_folder
+from irisedge.sources.images import is_image_name, is_searched_folder, is_searched_name
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +34,8 @@ class _Listing:
     entries: HashSet  # of (name, inode)
     has_subfolders: bool
     watch: int | None
+    has_local_writer: bool = False
+    is_change_reported: bool = False  # by events, so that it need not be listed again
 
 
 class FolderMonitor:
@@ -42,8 +44,8 @@ class FolderMonitor:
     def __init__(self, root: str) -> None:
         self.fault: str | None = None  # why the root cannot be listed
         self.writing: set[str] = set()  # files that were written to and not yet closed
-        self.has_new_folders = False  # `changed_files` has work to do
-        self.lost_events = False  # `all_files` has
+        self.new_folders: list[str] = []  # for `changed_files` to list
+        self.lost_events = False  # only `all_files` can make up for them
         self.listings = self.listing_errors = 0
         self._root = root
         self._listings: dict[str, _Listing] = {}
@@ -65,10 +67,18 @@ class FolderMonitor:
             if event.mask & flags.Q_OVERFLOW:
                 self.lost_events = True
                 self.writing.clear()
-            elif event.mask & flags.ISDIR:
-                self.has_new_folders = True
-            elif event.wd in self._watched and is_image_name(event.name):
-                path = f"{self._watched[event.wd]}/{event.name}"
+            folder = self._watched.get(event.wd)
+            if folder is None or (listing := self._listings.get(folder)) is None:
+                continue
+            path = f"{folder}/{event.name}"
+            # On a share, the agent's own deletions give events too, but the server's writes do not.
+            listing.has_local_writer |= bool(event.mask & ARRIVED)
+            listing.is_change_reported |= listing.has_local_writer and bool(event.mask & (ARRIVED | LEFT))
+            if event.mask & flags.ISDIR:
+                if event.mask & ARRIVED and is_searched_name(event.name):
+                    self.new_folders.append(path)
+                    listing.has_subfolders = True
+            elif is_image_name(event.name):
                 files[path] = files.get(path, False) or bool(event.mask & WRITTEN)
                 (self.writing.add if event.mask & flags.MODIFY else self.writing.discard)(path)
         return files
@@ -80,20 +90,25 @@ class FolderMonitor:
 
     def changed_files(self) -> Iterator[str | None]:
         """The images that are new since their folder was last listed. A quiet folder costs one `stat`."""
-        self.has_new_folders = False
         for folder in dict.fromkeys([self._root, *self._listings]):
-            if folder != self._root and folder not in self._listings:
-                continue
-            try:
-                is_unchanged = self._listings[folder].signature == _signature(folder)
-            except (OSError, KeyError):
-                is_unchanged = False
-            yield from [None] if is_unchanged else self._list(folder, only_new=True)
+            while self.new_folders:
+                yield from self._list(self.new_folders.pop(0), only_new=True)
+            if folder == self._root or folder in self._listings:
+                yield from self._list(folder, only_new=True) if self._needs_listing(folder) else [None]
 
     def close(self) -> None:
         if self._inotify:
             self._inotify.close()
         self._inotify = None
+
+    def _needs_listing(self, folder: str) -> bool:
+        try:
+            listing, signature = self._listings[folder], _signature(folder)
+        except (OSError, KeyError):
+            return True
+        if listing.is_change_reported and signature[1:] == listing.signature[1:]:
+            listing.signature, listing.is_change_reported = signature, False
+        return signature != listing.signature
 
     def _list(self, folder: str, only_new: bool) -> Iterator[str | None]:
         self.listings += 1

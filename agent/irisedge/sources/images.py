@@ -56,11 +56,13 @@ def is_image_name(name: str) -> bool:
     return bool(stem) and not stem.startswith(".") and suffix.lower() in SUFFIXES
 
 
+def is_searched_name(name: str) -> bool:
+    """Hidden folders, and what `fsck` has salvaged, are passed over."""
+    return not name.startswith(".") and name != "lost+found"
+
+
 def is_searched_folder(entry: os.DirEntry[str]) -> bool:
-    """Hidden folders, links to folders and what `fsck` has salvaged are passed over."""
-    return (
-        entry.is_dir(follow_symlinks=False) and not entry.name.startswith(".") and entry.name != "lost+found"
-    )
+    return entry.is_dir(follow_symlinks=False) and is_searched_name(entry.name)
 
 
 def image_files(folder: Path) -> Iterator[Path]:

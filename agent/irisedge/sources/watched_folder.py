@@ -112,7 +112,7 @@ class WatchedFolder(FileSource):
             self._skip(file)
         if self._monitor.lost_events:
             self._rescan.hasten()
-        if self._monitor.has_new_folders:
+        if self._monitor.new_folders:
             self._poll.hasten()
         if self._has_room():
             self._rescan.step()
