@@ -40,7 +40,8 @@ class IterableSource(Source):
         self._requested_at = -math.inf
         self._gives_stills = False
         self._to_grey = GreyConverter(settings.bit_depth)
-        threading.Thread(target=self._read, args=(iter(frames),), name="frames", daemon=True).start()
+        self._reader = threading.Thread(target=self._read, args=(iter(frames),), name="frames", daemon=True)
+        self._reader.start()
 
     def next(self, wait_s: float) -> TimedFrame | StillVisit | None:
         reply = self._ask(wait_s)
@@ -82,6 +83,7 @@ class IterableSource(Source):
     def close(self) -> None:
         super().close()
         self._asks.put(False)
+        self._reader.join(0.3)  # a thread that is inside OpenCV when Python exits aborts the process
 
     def _ask(self, wait_s: float) -> Reply | None:
         if self._asked_at is None:
