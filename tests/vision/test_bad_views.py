@@ -44,6 +44,14 @@ def test_a_cartoon_eye_is_unfamiliar(radius):
     assert locate(concentric(radius, (100, 15), lids=True)).reason == Reason.UNFAMILIAR
 
 
+@pytest.mark.parametrize("ground", [128, 200])
+def test_a_cartoon_on_a_masks_own_grey_is_not_taken_for_a_masked_image(ground):
+    frame = np.full((240, 320), ground, np.uint8)
+    cv2.ellipse(frame, (160, 120), (90, 42), 0, 0, 360, 20, 1)
+    frame = cv2.circle(cv2.circle(frame, (160, 120), 40, 70, -1), (160, 120), 16, 10, -1)
+    assert locate(frame).reason in (Reason.UNFAMILIAR, Reason.NO_EYE)
+
+
 @pytest.mark.parametrize(("name", "step"), [("iris-cameras", 1), ("canada", 2), ("itmo", 8)])
 def test_real_eyes_are_refused_only_when_turned(name, step):
     frames = frames_of(name, step)

@@ -15,7 +15,7 @@ from irisedge.vision.quality import Quality
 from irisedge.vision.roll import MAX_ROLL
 
 # These follow the localizer and not a training set, so no card holds them.
-MAX_ARTIFICIAL, MAX_DISTORTED = 0.7, 0.5
+MAX_ARTIFICIAL, MAX_DISTORTED = 0.5, 0.5
 MAX_GLARE = 0.1  # more can move the circles; a lamp's own glints cover under half of this
 
 
@@ -95,6 +95,8 @@ class Gates:
         yield GateCheck(size, "iris_radius", quality.iris_radius, smallest, largest)
         yield GateCheck(Reason.OUT_OF_FRAME, "margin", quality.margin, limits.min_margin)
         yield GateCheck(Reason.OCCLUDED, "glare", quality.glare, high=MAX_GLARE)
+        if not quality.masked:  # painted lids are a drawing, around a real iris
+            yield GateCheck(Reason.UNFAMILIAR, "artificial", quality.artificial, high=MAX_ARTIFICIAL)
         yield GateCheck(Reason.ROTATED, "roll", quality.roll, -MAX_ROLL, MAX_ROLL)
         yield GateCheck(Reason.OCCLUDED, "usable_area", quality.usable_area, limits.min_usable_area)
         yield GateCheck(Reason.OCCLUDED, "openness", quality.openness, limits.min_openness)
@@ -103,8 +105,6 @@ class Gates:
         yield GateCheck(Reason.LOW_CONTRAST, "contrast", contrast, limits.min_contrast)
         yield GateCheck(Reason.LOW_CONTRAST, "grey_range", quality.grey_range, limits.min_grey_range)
         yield GateCheck(Reason.BLURRED, "sharpness", quality.sharpness, limits.min_sharpness)
-        if not quality.masked:  # painted lids are a drawing, around a real iris
-            yield GateCheck(Reason.UNFAMILIAR, "artificial", quality.artificial, high=MAX_ARTIFICIAL)
         yield GateCheck(Reason.UNFAMILIAR, "distorted", quality.distorted, high=MAX_DISTORTED)
         if quality.dilation:
             yield GateCheck(

@@ -78,8 +78,8 @@ def measure(frame: Frame, eye: Eye) -> Quality:
         shows = counts[region][-1] and ring[-1]
         return contrast(quantile(counts[region], 0.5), quantile(ring, 0.5)) if shows else 0.0
 
-    painted = sum(surround[level + 2] - surround[level - 3] for level in (ISO_LID, ISO_SCLERA))
-    masked = painted > 0.6 * area(SCLERA)
+    painted = [(surround[level + 2] - surround[level - 3]) / area(SCLERA) for level in (ISO_LID, ISO_SCLERA)]
+    masked = sum(painted) > 0.6 and min(painted) > 0.02  # one shade alone is a plain background
     return Quality(
         iris_radius=float(iris.r),
         sharpness=sharpness(patch),
