@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from irisedge.core.terms import Reason
 from irisedge.vision.crop import MAX_PADDING, Crop, needed_reach, padded_share
 from irisedge.vision.located import EyeView
-from irisedge.vision.quality import Quality
+from irisedge.vision.quality import RADIUS, Quality
 from irisedge.vision.roll import MAX_ROLL
 
 # These follow the localizer and not a training set, so no card holds them.
@@ -27,6 +27,7 @@ class QualityLimits(BaseModel):
     min_iris_radius: float = 10.0
     max_iris_radius: float = 2000.0
     min_sharpness: float = 0.28
+    sharp_from_radius: float = 1.0  # a smaller iris cannot look as sharp, so its limit falls in proportion
     min_usable_area: float = 0.25
     min_openness: float = 0.5
     min_grey_range: float = 12.0
@@ -50,10 +51,13 @@ def limits_from(qualities: Iterable[Quality]) -> QualityLimits:
 
     if not qualities:
         return usual
+    at_full_size = [quality.sharpness / min(quality.iris_radius / RADIUS, 1) for quality in qualities]
+    sharpness = min(np.quantile(at_full_size, 0.02), np.median([quality.sharpness for quality in qualities]))
     return QualityLimits(
         min_iris_radius=round(0.55 * low("iris_radius"), 1),
         max_iris_radius=round(max(usual.max_iris_radius, 2 * max(q.iris_radius for q in qualities)), 1),
-        min_sharpness=round(0.65 * low("sharpness"), 3),
+        min_sharpness=round(0.65 * float(sharpness), 3),
+        sharp_from_radius=RADIUS,
         min_usable_area=round(min(usual.min_usable_area, 0.8 * low("usable_area")), 3),
         min_grey_range=round(min(usual.min_grey_range, 0.8 * low("grey_range")), 1),
     )
@@ -104,7 +108,8 @@ class Gates:
         contrast = max(quality.sclera_contrast, min(quality.pupil_contrast or 0, quality.surround_contrast))
         yield GateCheck(Reason.LOW_CONTRAST, "contrast", contrast, limits.min_contrast)
         yield GateCheck(Reason.LOW_CONTRAST, "grey_range", quality.grey_range, limits.min_grey_range)
-        yield GateCheck(Reason.BLURRED, "sharpness", quality.sharpness, limits.min_sharpness)
+        attainable = min(quality.iris_radius / max(limits.sharp_from_radius, 1), 1)
+        yield GateCheck(Reason.BLURRED, "sharpness", quality.sharpness, limits.min_sharpness * attainable)
         yield GateCheck(Reason.UNFAMILIAR, "distorted", quality.distorted, high=MAX_DISTORTED)
         if quality.dilation:
             yield GateCheck(
