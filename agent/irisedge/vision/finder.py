@@ -89,7 +89,7 @@ def worth_searching(frame: Frame, factor: float, found: list[RefinerOutput]) -> 
 
 
 def has_room_for_two(frame: Frame, iris: Circle) -> bool:
-    return frame.shape[1] > 7 * iris.r
+    return bool(frame.shape[1] > 7 * iris.r)
 
 
 def overlap(a: Circle, b: Circle) -> bool:
