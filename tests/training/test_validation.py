@@ -7,12 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
+from irisedge import read_image
 from irisedge.core.errors import IrisEdgeError
 from irisedge.model.card import SexRates
 from irisedge.sources.manifest import Row
 from irisedge.vision.crop import Crop, cut
 from irisedge.vision.finder import eye_at
-from irisedge_training.dataset.augment import Augmentation, augment, working_copy
+from irisedge.vision.located import locate_eyes
+from irisedge_training.dataset.augment import mirrored, working_copy
+from irisedge_training.dataset.infrared import as_infrared
 from irisedge_training.dataset.labels import Labels
 from irisedge_training.dataset.load import load
 from irisedge_training.dataset.observe import CropPlan
@@ -24,6 +27,7 @@ from irisedge_training.evaluation.figures import figures_of
 from irisedge_training.evaluation.outcomes import Outcomes
 from irisedge_training.named_recipes import RECIPES
 from irisedge_training.recipe import crop_plan
+from support.data import real_data
 from support.models import drawn_subject, read_rows, write_rows
 
 
@@ -110,18 +114,28 @@ def test_an_eye_that_the_localizer_misses_is_trained_on_but_counts_as_wrong(mani
     assert missed.view.quality.iris_radius == 15
 
 
-def test_a_mirrored_copy_is_the_mirror_image_lids_and_all():
+@pytest.mark.parametrize("roll", [0, 15])
+def test_a_mirrored_copy_is_the_mirror_image_lids_and_all(roll):
     frame, eye = drawn_subject(0)[0]
-    still = Augmentation(blur=0, noise=0, gamma=0, shading=0, roll=0, localization=0, framing=0)
-    source, crops = (
-        working_copy(frame, eye_at(frame, eye.iris, eye.pupil), 0.2),
-        [Crop(scale=0.2), Crop(region="normalized-masked")],
+    source = working_copy(frame, replace(eye_at(frame, eye.iris, eye.pupil), roll=roll), 0.2)
+    crops = [Crop(scale=0.2, level=True), Crop(region="normalized-masked")]
+    plain, flipped = cut(*source, crops), cut(*mirrored(*source), crops)
+    assert np.abs(plain[0][:, ::-1].astype(int) - flipped[0]).max() <= 2
+    assert np.mean((np.roll(plain[1][:, ::-1], 121, axis=1) == 0) == (flipped[1] == 0)) > 0.97
+
+
+def test_an_infrared_copy_has_a_pale_iris_around_a_dark_pupil_and_keeps_the_skins_pattern():
+    frame = read_image(read_rows(real_data("london/manifest.csv"))[0]["path"])
+    [eye] = locate_eyes(frame).detections.eyes
+    y, x = np.indices(frame.shape)
+    outward = np.hypot(x - eye.iris.x, y - eye.iris.y) / eye.iris.r
+    ring, skin = (outward > 0.65) & (outward < 0.85) & (y > eye.iris.y), y > eye.iris.y + 1.5 * eye.iris.r
+    copy = np.mean(
+        [as_infrared(frame / np.float32(255), eye, np.random.default_rng(seed)) for seed in range(9)], axis=0
     )
-    plain, mirrored = (
-        cut(*augment(*source, 0.2, still, flip, np.random.default_rng(0)), crops) for flip in (False, True)
-    )
-    assert np.abs(plain[0][:, ::-1].astype(int) - mirrored[0]).max() <= 2
-    assert np.mean((np.roll(plain[1][:, ::-1], 121, axis=1) == 0) == (mirrored[1] == 0)) > 0.97
+    assert copy[ring].mean() / copy[skin].mean() > 1.2 * frame[ring].mean() / frame[skin].mean()
+    assert np.median(copy[outward < 0.25]) < 0.5 * copy[ring].mean()
+    assert np.corrcoef(copy[skin], frame[skin])[0, 1] > 0.98
 
 
 def test_figures_count_misses_as_wrong_and_fuse_each_person():

@@ -45,10 +45,10 @@ RECIPES = {
     for recipe in (
         Recipe(
             name="default",
-            views=(_soft(0.15, 7, 12, 0.7), _soft(0.075, 7, 6, 0.5)),
+            views=(_soft(0.15, 5, 12, 0.5), _soft(0.075, 7, 6, 0.5)),
             classifier="per-eye-svm",
             augmentation=Augmentation(
-                copies=8, roll=3, localization=0.04, shading=0.3, framing=1.0, infrared=0.3
+                copies=4, roll=3, localization=0.04, shading=0.3, framing=1.0, infrared=0.5, weight=0.3
             ),
             circles="located",
             familiarity=True,

@@ -26,8 +26,9 @@ Classifier = Literal[
     "totalboost",
     "rusboost",
 ]
-# Copies make up for a lack of images. They are cut back to keep about this many in all, but never below two.
+# Copies make up for a lack of images. They are cut back to keep about this many in all, but never below a few.
 MAX_AUGMENTED_ROWS = 16_384
+MIN_COPIES = 4
 
 
 class Recipe(CardSection):
@@ -69,7 +70,7 @@ class Recipe(CardSection):
 
 def crop_plan(recipe: Recipe, images: int, seed: int, baselines: bool) -> CropPlan:
     """The crops and copies that a recipe needs from this many images."""
-    copies = min(recipe.augmentation.copies, max(MAX_AUGMENTED_ROWS // images, 2))
+    copies = min(recipe.augmentation.copies, max(MAX_AUGMENTED_ROWS // images, MIN_COPIES))
     augmentation = recipe.augmentation.model_copy(update={"copies": copies})
     return CropPlan(recipe.crops, augmentation, recipe.circles == "located", seed, baselines)
 

@@ -17,10 +17,10 @@ class FitJob:
 
     images: Indices  # to train on
     setting: Setting
-    weights: Scores | None = None  # of those images; trees do not use them
+    weights: Scores | None = None  # by image and copy; trees do not use them
 
     def row_weights(self, copies: int) -> Scores:
-        return np.repeat(np.ones(len(self.images)) if self.weights is None else self.weights, copies)
+        return np.ones(len(self.images) * copies) if self.weights is None else self.weights.ravel()
 
 
 class Learner(Protocol):

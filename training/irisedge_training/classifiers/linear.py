@@ -27,14 +27,17 @@ def solve(kernel: NDArray[Any], positive: Flags, cost: float, weights: Scores) -
     """Each row's signed dual coefficient, and the intercept. Each class weighs the same in all.
 
     Where the classes are nearly separable, weights alone hardly move an SVM. So a row of a rare group must
-    also clear a wider margin, by the fourth root of its weight, which is done by shrinking that row.
+    also clear a wider margin, by the fourth root of its weight. libsvm has one margin for all, so that row
+    is drawn toward the midpoint of the classes instead.
     """
-    shrink = (weights**-0.25).astype(kernel.dtype)
-    svm = SVC(kernel="precomputed", C=cost)
-    svm.fit(kernel * shrink * shrink[:, None], positive, balancing_weights(positive, weights) * len(positive))
+    shares, shrink = balancing_weights(positive, weights), (weights**-0.25).astype(kernel.dtype)
+    with_midpoint = kernel @ shares.astype(kernel.dtype)
+    centred = kernel - with_midpoint - with_midpoint[:, None] + float(with_midpoint @ shares)
+    svm = SVC(kernel="precomputed", C=cost).fit(centred * shrink * shrink[:, None], positive, shares * len(positive))
     coefficients = np.zeros(len(positive))
-    coefficients[svm.support_] = svm.dual_coef_[0]
-    return coefficients * shrink, float(svm.intercept_[0])
+    coefficients[svm.support_] = svm.dual_coef_[0] * shrink[svm.support_]
+    coefficients -= coefficients.sum() * shares
+    return coefficients, float(svm.intercept_[0] - coefficients @ with_midpoint)
 
 
 def total_variance(gram: NDArray[Any]) -> float:

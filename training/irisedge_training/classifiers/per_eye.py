@@ -30,7 +30,7 @@ class PerEyeSvm:
     """`left` and `right` say how each row looks. One that is neither trains both eyes' SVMs."""
 
     # A higher cost is no more accurate across cameras, and less steady from one frame to the next.
-    settings = ({"cost": COSTS[0]},)
+    settings = ({"cost": 3.0},)
 
     def __init__(self, features: Features, female: Flags, left: Flags, right: Flags) -> None:
         self._solver, self._left, self._right = SvmSolver(features, female), left, right

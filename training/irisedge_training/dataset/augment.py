@@ -10,7 +10,7 @@ from pydantic import Field
 from irisedge.core.geometry import Circle, Eye, Frame, Opening
 from irisedge.model.card import CardSection
 from irisedge.vision.crop import IRIS_RADIUS
-from irisedge_training.arrays import Matrix
+from irisedge_training.arrays import Matrix, Scores
 from irisedge_training.dataset.infrared import as_infrared
 
 SURROUNDINGS = 3.5  # in iris radii: more than any crop takes
@@ -21,7 +21,7 @@ MIN_FIELD = 1.3  # iris radii from its centre, which no framing cuts into
 
 
 class Augmentation(CardSection):
-    """How much the copies of an image differ from it. The first copy is always the image itself."""
+    """How much the copies of an image differ from it. The first are itself and its mirror image."""
 
     copies: int = Field(1, ge=1, le=32)
     mirror: bool = True
@@ -33,6 +33,15 @@ class Augmentation(CardSection):
     localization: float = Field(0.05, ge=0, le=0.3)  # the sigma of the circle's error, in iris radii
     framing: float = Field(0.5, ge=0, le=2)  # the most that is cut from each side of the frame, in iris radii
     infrared: float = Field(0.0, ge=0, le=1)  # the share of copies that are repainted to look near-infrared
+
+    weight: float = Field(1.0, ge=0.01, le=1)  # of a changed copy in an SVM, against the image itself
+
+    @property
+    def exact_copies(self) -> int:
+        return 2 if self.mirror else 1
+
+    def copy_weights(self, copies: int) -> Scores:
+        return np.where(np.arange(copies) < self.exact_copies, 1, self.weight)
 
     def mirrors(self, copy: int) -> bool:
         return self.mirror and copy % 2 == 1
@@ -50,7 +59,7 @@ def working_copy(frame: Frame, eye: Eye, scale: float) -> tuple[Frame, Eye]:
 
 
 def augment(
-    frame: Frame, eye: Eye, scale: float, augmentation: Augmentation, mirrored: bool, rng: np.random.Generator
+    frame: Frame, eye: Eye, scale: float, augmentation: Augmentation, rng: np.random.Generator
 ) -> tuple[Frame, Eye]:
     """One random copy of the frame, with the eye moved to match."""
     radius, light = eye.iris.r, frame * np.float32(1 / 255)
@@ -65,10 +74,11 @@ def augment(
     frame = frame[top:bottom, left:right]
     error_x, error_y, error_r = rng.normal(0, augmentation.localization, 3).tolist()
     eye = _moved(eye, error_x * radius - left, error_y * radius - top)
-    eye = replace(eye, iris=replace(eye.iris, r=radius * math.exp(error_r)))
-    if mirrored:
-        return np.ascontiguousarray(frame[:, ::-1]), _moved(eye, frame.shape[1] - 1, 0, -1)
-    return frame, eye
+    return frame, replace(eye, iris=replace(eye.iris, r=radius * math.exp(error_r)))
+
+
+def mirrored(frame: Frame, eye: Eye) -> tuple[Frame, Eye]:
+    return np.ascontiguousarray(frame[:, ::-1]), _moved(eye, frame.shape[1] - 1, 0, -1)
 
 
 def _expose(

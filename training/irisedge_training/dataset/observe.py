@@ -16,7 +16,7 @@ from irisedge.vision.crop import Crop, cut, fits
 from irisedge.vision.finder import Detections, eye_at
 from irisedge.vision.located import EyeView, LocatedFrame, locate_eyes
 from irisedge.vision.rubber_sheet import unwrap
-from irisedge_training.dataset.augment import Augmentation, augment, working_copy
+from irisedge_training.dataset.augment import Augmentation, augment, mirrored, working_copy
 
 SAME_IRIS = 0.3  # two circles are one iris if centres and radii differ by less than this share of a radius
 MASK_SHAPE = (5, 40)
@@ -99,9 +99,8 @@ def _observe_eye(
         scale = max(crop.scale for crop in plan.crops)
         source = working_copy(frame, eye, scale)
         for copy in range(1, augmentation.copies):
-            copies.append(
-                cut(*augment(*source, scale, augmentation, augmentation.mirrors(copy), rng), plan.crops)
-            )
+            changed = source if copy < augmentation.exact_copies else augment(*source, scale, augmentation, rng)
+            copies.append(cut(*(mirrored(*changed) if augmentation.mirrors(copy) else changed), plan.crops))
     brightness, mask = confounders(frame, eye) if plan.baselines else (None, None)
     return Observation(digest, None, reason, EyeView.of(frame, eye), brightness, mask, eye.side), copies
 

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
+from irisedge_training.arrays import Indices
+from irisedge_training.classifiers.learner import Setting
 from irisedge.core.terms import Reason
 from irisedge.model.card import Calibration
 from irisedge.model.gates import Gates
@@ -102,7 +104,7 @@ class CrossValidator:
             (folds(labels, training, self.seed), source_folds(labels, training)) for training in trainings
         ]
         jobs = [
-            FitJob(images, setting, labels.weights(images))
+            self.job(images, setting)
             for training, (by_people, by_source) in zip(trainings, inner, strict=True)
             for images in (training, *(fold.train for fold in (*by_people, *by_source)))
             for setting in learner.settings
@@ -140,9 +142,13 @@ class CrossValidator:
             reasons = refusals(gates, dataset, eye_score)
             tested = unless_refused(probabilities(calibration, whole[best], novelty), reasons)[split.test]
             outcomes = Outcomes.decided(dataset.row[split.test], split.trial, tested, calibration)
-            job = FitJob(training, learner.settings[best], labels.weights(training))
+            job = self.job(training, learner.settings[best])
             fits.append(SplitFit(job, whole[best], calibration, gates, outcomes, reasons))
         return fits
+
+    def job(self, images: Indices, setting: Setting) -> FitJob:
+        by_copy = self.recipe.augmentation.copy_weights(self.dataset.copies)
+        return FitJob(images, setting, np.outer(self.dataset.labels.weights(images), by_copy))
 
     def _held_out(self, inner: Sequence[Split], scores: Iterator[Scores]) -> list[HeldOutScores]:
         """For each setting. This takes the next of `scores` for each fold."""
