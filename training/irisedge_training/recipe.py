@@ -26,7 +26,7 @@ Classifier = Literal[
     "totalboost",
     "rusboost",
 ]
-# Copies make up for a lack of images. They are cut back to keep about this many in all, but never below a few.
+# Copies make up for a lack of images. Large sets get fewer, to keep about this many rows in all.
 MAX_AUGMENTED_ROWS = 16_384
 MIN_COPIES = 4
 
