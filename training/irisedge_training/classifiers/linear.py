@@ -33,7 +33,9 @@ def solve(kernel: NDArray[Any], positive: Flags, cost: float, weights: Scores) -
     shares, shrink = balancing_weights(positive, weights), (weights**-0.25).astype(kernel.dtype)
     with_midpoint = kernel @ shares.astype(kernel.dtype)
     centred = kernel - with_midpoint - with_midpoint[:, None] + float(with_midpoint @ shares)
-    svm = SVC(kernel="precomputed", C=cost).fit(centred * shrink * shrink[:, None], positive, shares * len(positive))
+    svm = SVC(kernel="precomputed", C=cost).fit(
+        centred * shrink * shrink[:, None], positive, shares * len(positive)
+    )
     coefficients = np.zeros(len(positive))
     coefficients[svm.support_] = svm.dual_coef_[0] * shrink[svm.support_]
     coefficients -= coefficients.sum() * shares

@@ -99,7 +99,9 @@ def _observe_eye(
         scale = max(crop.scale for crop in plan.crops)
         source = working_copy(frame, eye, scale)
         for copy in range(1, augmentation.copies):
-            changed = source if copy < augmentation.exact_copies else augment(*source, scale, augmentation, rng)
+            changed = (
+                source if copy < augmentation.exact_copies else augment(*source, scale, augmentation, rng)
+            )
             copies.append(cut(*(mirrored(*changed) if augmentation.mirrors(copy) else changed), plan.crops))
     brightness, mask = confounders(frame, eye) if plan.baselines else (None, None)
     return Observation(digest, None, reason, EyeView.of(frame, eye), brightness, mask, eye.side), copies

@@ -10,12 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from irisedge_training.arrays import Indices
-from irisedge_training.classifiers.learner import Setting
 from irisedge.core.terms import Reason
 from irisedge.model.card import Calibration
 from irisedge.model.gates import Gates
-from irisedge_training.arrays import Scores
+from irisedge_training.arrays import Indices, Scores
 from irisedge_training.bsif.banks import FixedBanks, bank_for
 from irisedge_training.bsif.codes import Codes, Padding
 from irisedge_training.bsif.features import Features, encode_all
@@ -24,7 +22,7 @@ from irisedge_training.bsif.spec import EYES
 from irisedge_training.classifiers.choose import learner_for
 from irisedge_training.classifiers.familiarity import FamiliarityLearner, examples
 from irisedge_training.classifiers.kernel import KernelSvm
-from irisedge_training.classifiers.learner import ExportableLearner, FitJob, Learner
+from irisedge_training.classifiers.learner import ExportableLearner, FitJob, Learner, Setting
 from irisedge_training.dataset.load import Dataset
 from irisedge_training.dataset.splits import Split, folds, source_folds
 from irisedge_training.evaluation.calibration import HeldOutScores, fit_calibration, probabilities

@@ -79,7 +79,7 @@ def filter_bank(bank: IntegerBank) -> Picture:
 
 
 def example(crop: Frame, caption: str) -> Picture:
-    return _picture(_row_of([crop], 1.7), caption)
+    return _picture(_row_of([crop], 2.2), caption)
 
 
 def size_by_bits(

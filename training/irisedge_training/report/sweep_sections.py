@@ -43,7 +43,7 @@ def _plots(results: Sequence[SweepResult]) -> Iterator[plots.Picture]:
         caption = describe(_without(result.point, "size", "bits")) + side
         panels[caption][int(result.point["size"])][int(result.point["bits"])] = result.fields[name]
     values = [result.fields[name] for result in results for name in sides]
-    span = (min(values) - 0.02, max(values) + 0.02)
+    span = (min(values) - 0.02, min(max(values) + 0.02, 1.005))
     return (plots.size_by_bits(caption, accuracy, span) for caption, accuracy in sorted(panels.items()))
 
 
