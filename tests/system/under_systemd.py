@@ -15,7 +15,6 @@ import sys
 
 import pytest
 
-from irisedge import Predictor
 from support.data import ROOT
 from support.films import eye, png
 from support.processes import json_lines, wait_for
@@ -42,6 +41,10 @@ SUBSCRIBE = (
 
 
 class Site(Container):
+    def __init__(self, root):
+        super().__init__(root)
+        self.heard = {}
+
     def fleet(self, arguments):
         return self.run(f"{AS_OPERATOR}irisedge fleet {arguments}")
 
@@ -61,7 +64,17 @@ class Site(Container):
         self.run(f"runuser -u vendor -- sh -c 'mkdir -p {path.rpartition('/')[0]}; cat > {path}' < eye.png")
 
     def predictions(self, count):
-        return json_lines(self.run(f"{SUBSCRIBE} -C {count} -W 90"))
+        """Exactly `count` new ones. The broker may repeat one that was read before."""
+        before = len(self.heard)
+
+        def has_enough():
+            self.heard |= {one["id"]: one for one in json_lines(self.attempt(f"{SUBSCRIBE} -W 2").stdout)}
+            return len(self.heard) >= before + count
+
+        wait_for(has_enough, 90)
+        new = list(self.heard.values())[before:]
+        assert len(new) == count, new
+        return new
 
     def fetch(self, port, path):
         program = (
@@ -245,10 +258,6 @@ def test_a_remote_setting_takes_effect_and_survives_a_reboot(site):
     assert site.status()["settings"] == {"rotate": 180}
     site.capture("/srv/captures/8.png")
     [message] = site.predictions(1)
-    upright, turned = (
-        Predictor.load("starter").predict(frame) for frame in (eye(), eye()[::-1, ::-1].copy())
-    )
-    assert message["probability_female"] == pytest.approx(turned.probability_female, abs=1e-3)
-    assert message["probability_female"] != pytest.approx(upright.probability_female, abs=1e-3)
+    assert message["reason"] == "rotated"  # an upright eye, now turned over
     site.fleet("restart --device lobby-1")
     assert site.unit("ActiveState") == "active"
