@@ -64,6 +64,7 @@ def test_an_eye_whose_crop_needs_too_much_padding_is_out_of_frame():
 def test_a_masked_image_is_refused_unless_the_model_takes_them():
     y, x = np.indices(FRAME.shape)
     masked = np.where(np.hypot(x - EYE.iris.x, y - EYE.iris.y) < EYE.iris.r, FRAME, np.uint8(200))
+    masked[y < EYE.iris.y - 0.8 * EYE.iris.r] = 128  # the upper lid
     assert score_eye(STARTER, masked, EYE).reason == Reason.MASKED_IMAGE
     assert score_eye(Predictor.from_bytes(model_with(takes_masked=True)), masked, EYE).reason is None
 

@@ -52,7 +52,7 @@ def test_a_full_run_keeps_no_eye_logs_no_secret_and_talks_to_nobody_else(tmp_pat
     )
     assert reached == {(str(port), "127.0.0.1") for port in (broker.port, camera.port)}
     assert "listen(" not in calls
-    written = set(re.findall(r'open\w*\(.*?"(.*?)", [^)]*O_(?:WRONLY|RDWR|CREAT)', calls)) - {"/dev/null"}
+    written = set(re.findall(r'open\w*\(.*?"(.*?)", [^)\n]*O_(?:WRONLY|RDWR|CREAT)', calls)) - {"/dev/null"}
     assert written
     assert all(path.startswith(f"{kiosk.state}/") for path in written)
 

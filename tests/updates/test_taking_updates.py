@@ -115,6 +115,7 @@ def test_dropping_a_stolen_key_forgets_its_sequence_but_not_the_others(kiosk, se
     kiosk.restart(trusted_key=[sender.public, thief.public])
     older = sender.send(rigged("first"))
     sender.send(rigged("second"))
+    kiosk.wait(name="second")
     thief.send(rigged("theirs"), sequence=2**53 - 1)
     kiosk.wait(name="theirs")
     sender.retain(GROUP, older)
