@@ -56,7 +56,7 @@ class Entry(NamedTuple):
 
 
 @dataclass
-class Changes:
+class UnsavedChanges:
     """What is to be saved in one transaction."""
 
     added: dict[int, Entry] = field(default_factory=dict)
@@ -112,7 +112,7 @@ def summary(database: sqlite3.Connection) -> OutboxSummary:
     return OutboxSummary(depth, last_position or 0, last_stamp, totals)
 
 
-def write(database: sqlite3.Connection, changes: Changes, totals: Mapping[str, int]) -> None:
+def write(database: sqlite3.Connection, changes: UnsavedChanges, totals: Mapping[str, int]) -> None:
     """`totals` holds new values, where `changes` has differences."""
     # A removal that a power cut undoes is only a repeat, and not worth a wait for the disk.
     only_removals = not (changes.added or changes.receipts or changes.totals)

@@ -17,7 +17,7 @@ from typing import Any, Self
 
 from irisedge.core.logs import ThrottledWarning
 from irisedge.delivery import database
-from irisedge.delivery.database import SEXES, Changes, Entry
+from irisedge.delivery.database import SEXES, Entry, UnsavedChanges
 from irisedge.delivery.ledger import Ledger, read_ledger, write_ledger
 from irisedge.delivery.messages import Storage
 
@@ -43,7 +43,7 @@ class Outbox:
         self.counts_only = False  # once set, no prediction is served: each joins the totals
         self._path, self._max_messages, self._max_age_s = path, max_messages, max_age_s
         self._database: sqlite3.Connection | None = None
-        self._unsaved = Changes()
+        self._unsaved = UnsavedChanges()
         self._saved_depth = self._last_position = 0
         # Until the file is open, the ledger stands in for its counters.
         self._ledger_path = path.with_suffix(".ledger")
@@ -246,7 +246,7 @@ class Outbox:
         self._write_ledger(sync=True)
         self.storage, self._needs_erasing, self._erased_at = "ok", False, time.monotonic()
 
-    def _write(self, store: sqlite3.Connection, changes: Changes) -> None:
+    def _write(self, store: sqlite3.Connection, changes: UnsavedChanges) -> None:
         totals = {name: self.total(name) for name in changes.totals}
         totals["depth"] = self.depth  # shows, after a recovery, how many rows could not be read
         totals["recorded"] = self.total("recorded") + changes.answers
@@ -254,7 +254,7 @@ class Outbox:
         self._needs_erasing |= bool(changes.removed)
         if changes.answers:
             self._synced_at = time.monotonic()
-        self._unsaved = Changes()
+        self._unsaved = UnsavedChanges()
         self._set_saved(totals["depth"], {**self._saved_totals, **totals})
         self._write_ledger()
 

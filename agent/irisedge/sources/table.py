@@ -69,7 +69,7 @@ def _decode(data: bytes) -> str:
 
 
 def _sheets_as_csv(data: bytes, limit: int) -> list[str]:
-    import openpyxl  # type: ignore[import-untyped]
+    import openpyxl
 
     try:
         if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist()) > limit:

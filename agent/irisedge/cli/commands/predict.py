@@ -7,7 +7,7 @@ from irisedge.cli.batch import Fields, Paths, run_batch
 from irisedge.cli.console import AsJson, print_stderr
 
 STARTER_NOTE = (
-    "Using the starter model. It was trained on 139 people in visible light, may be reading make-up, "
+    "Using the starter model. It was trained in visible light, may be reading make-up, "
     "is unvalidated on near-infrared, and is only for trying the system."
 )
 Model = Annotated[str, typer.Option(help="A model file, or `starter`.")]
