@@ -103,3 +103,9 @@ def test_the_next_in_the_queue_is_counted_once_when_their_turn_comes():
     gap = [scene()] * FPS
     assert play(stay(0, 0.5, True) + both + gap)[1] == ["visitor"]
     assert len(play(stay(0, 0.5, True) + both + [scene(behind(sway)) for sway in sways] + gap)[1]) == 2
+
+
+def test_the_person_on_the_poster_is_counted_when_they_come():
+    small = cv2.resize(eye(0), None, fx=0.6, fy=0.6, interpolation=cv2.INTER_AREA)
+    poster = [scene(cv2.copyMakeBorder(small, 48, 48, 64, 64, cv2.BORDER_REPLICATE))]
+    assert play(poster * 2 * FPS + stay(0, 1, True) + poster * FPS)[1].count("visitor") == 1

@@ -22,6 +22,7 @@ SAME_PLACE = 0.15  # in iris radii; well above the localizer's jitter, and under
 SAME_PICTURE = 0.97  # the correlation of two thumbnails
 THUMBNAIL_REACH, THUMBNAIL_SIZE = 2.5, 16
 THUMBNAIL_RATE = 0.02  # a still place's thumbnail follows the daylight, but not a passer-by
+SAME_SIZE = 1.2  # a still object's radius never changes by more
 SIZE_CHANGE = 2.0  # more than a head's movement explains during a blink
 
 # `unchanged`: no eye was found, but its place looks as it did.
@@ -69,6 +70,8 @@ class Track:
         """Whether `eye` can be this one, found again."""
         if not self.is_static:
             return is_similar_in_size(eye.iris, self.eye.iris, SIZE_CHANGE)
+        if not is_similar_in_size(eye.iris, self._anchor, SAME_SIZE):
+            return False
         signs = self._is_in_place(eye.iris), self._looks_the_same(frame, eye.iris)
         return any(signs) if is_recent else all(signs)
 
