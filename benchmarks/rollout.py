@@ -43,8 +43,10 @@ def serve(folder, logins, orders):
     """Runs kiosks, and answers each model id with how many of them were ever given that model."""
     candidate.Trial = TrialInProcess
     logging.disable()
+    # A check in this process is charged the CPU time of every other kiosk in it.
+    settings = {"trusted_key": folder / "key.pub", "model_latency_limit_ms": 60_000}
     kiosks = [
-        LightKiosk(folder, SimpleNamespace(settings=login), name, trusted_key=folder / "key.pub")
+        LightKiosk(folder, SimpleNamespace(settings=login), name, **settings)
         for name, login in logins.items()
     ]
     for kiosk in kiosks:
