@@ -147,3 +147,11 @@ def test_skipping_frames_of_a_dark_empty_scene_misses_nobody_under_a_flashing_li
             looked_at.append(time)
     assert len(decided) == 1
     assert sum(time < 1 for time in looked_at) < 15
+
+
+@pytest.mark.parametrize("last_good_row", [10, 60, 100])
+def test_a_keyframe_that_lost_its_end_does_not_split_a_visit(model, last_good_row):
+    moving = [np.roll(eye(), number, 1) for number in range(12)]
+    smeared = moving[-1].copy()
+    smeared[last_good_row:] = smeared[last_good_row]
+    assert len(answers(model, timed(moving + [smeared] * FPS + moving))) == 1

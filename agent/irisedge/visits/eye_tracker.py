@@ -52,7 +52,7 @@ class EyeTracker:
                 self._assign(frame, eye)
         for visit in {track.visit for track in self._tracks}:
             tracks = self._tracks_of(visit)
-            closed = any(track.state == "closed" for track in tracks)
+            closed = any(track.state in ("closed", "smeared") for track in tracks)
             visit.update(step_s, any(track.is_present for track in tracks), closed)
         self._prune(step_s)
         return self._in_front(frame)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from irisedge.core.geometry import Circle, Eye, Frame, distance
 from irisedge.vision.finder import follow
 from irisedge.vision.sampling import square_around
+from irisedge.visits.damage import is_smeared, top_of
 from irisedge.visits.visit import Visit
 
 SCENERY_S = 20.0  # no visitor stays put for this long without a blink
@@ -26,7 +27,7 @@ SAME_SIZE = 1.2  # a still object's radius never changes by more
 SIZE_CHANGE = 2.0  # more than a head's movement explains during a blink
 
 # `unchanged`: no eye was found, but its place looks as it did.
-TrackState = Literal["open", "closed", "unchanged", "lost"]
+TrackState = Literal["open", "closed", "unchanged", "smeared", "lost"]
 
 
 class Track:
@@ -36,7 +37,7 @@ class Track:
         self.eye, self.visit = eye, visit
         self.state: TrackState = "open"
         self.lost_s = self.still_s = 0.0
-        self._has_moved = False
+        self._has_moved, self._top = False, top_of(frame)
         self._anchor_at(frame, eye.iris)
 
     @property
@@ -65,6 +66,8 @@ class Track:
             self.state, self._has_moved, self.still_s = "closed", True, 0.0
         else:
             self.lose(step_s)
+            if is_recent and not self.is_scenery and is_smeared(frame, self.eye.iris, self._top):
+                self.state = "smeared"
 
     def accepts(self, frame: Frame, eye: Eye, is_recent: bool) -> bool:
         """Whether `eye` can be this one, found again."""
@@ -76,7 +79,7 @@ class Track:
         return any(signs) if is_recent else all(signs)
 
     def move_to(self, frame: Frame, eye: Eye, step_s: float) -> None:
-        self.eye, self.state, self.lost_s = eye, "open", 0.0
+        self.eye, self.state, self.lost_s, self._top = eye, "open", 0.0, top_of(frame)
         if self._is_in_place(eye.iris):
             self.still_s += step_s
             if self.is_static:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-CLOSED_S = 3.0  # a closed eye holds a visit open for this long
+CLOSED_S = 3.0  # a closed eye, or a damaged picture, holds a visit open for this long
 
 
 @dataclass(eq=False)
