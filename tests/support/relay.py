@@ -24,12 +24,12 @@ class Relay:
 
     def __exit__(self, *_):
         self.cut()
-        _shut(self._listener)
+        hang_up(self._listener)
 
     def cut(self):
         while self._pairs:
             for end in self._pairs.pop():
-                _shut(end)
+                hang_up(end)
 
     def inject(self, data):
         """As if the broker had sent it."""
@@ -37,7 +37,7 @@ class Relay:
 
     def _filters(self):
         """For one connection: what is passed on of the client's socket, and of the broker's."""
-        return _chunks, _chunks
+        return read_chunks, read_chunks
 
     def _accept(self):
         with contextlib.suppress(OSError):
@@ -52,7 +52,7 @@ class Relay:
                 upstream, downstream = self._filters()
                 for data, sink in ((upstream(client), server), (downstream(server), client)):
                     sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                    threading.Thread(target=_pump, args=(data, sink), daemon=True).start()
+                    threading.Thread(target=forward, args=(data, sink), daemon=True).start()
 
 
 class RuledRelay(Relay):
@@ -149,19 +149,19 @@ def _packets(source):
             yield head, body
 
 
-def _chunks(source):
+def read_chunks(source):
     while data := source.recv(65536):
         yield data
 
 
-def _pump(pieces, sink):
+def forward(pieces, sink):
     with contextlib.suppress(OSError):
         for data in pieces:
             sink.sendall(data)
-    _shut(sink)
+    hang_up(sink)
 
 
-def _shut(end):
+def hang_up(end):
     with contextlib.suppress(OSError):
         end.shutdown(socket.SHUT_RDWR)
     end.close()

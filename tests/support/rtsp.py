@@ -13,6 +13,7 @@ import numpy as np
 
 from support.films import FPS, empty
 from support.processes import free_port, is_listening, wait_for
+from support.relay import forward, hang_up, read_chunks
 
 
 class RtspCamera:
@@ -63,7 +64,7 @@ class RtspCamera:
 
     def __exit__(self, *_):
         self.stop()
-        _hang_up(self._listener)
+        hang_up(self._listener)
 
     def start(self):
         config, log = self._folder / "mediamtx.yml", self._folder / "mediamtx.log"
@@ -92,7 +93,7 @@ class RtspCamera:
     def disconnect(self):
         """Cuts the viewers' connections, and leaves the camera running."""
         while self._sockets:
-            _hang_up(self._sockets.pop())
+            hang_up(self._sockets.pop())
 
     def play(self, frames):
         """Shows each frame once, at the camera's rate. Returns after the last, which stays in view."""
@@ -127,8 +128,8 @@ class RtspCamera:
                     viewer.close()
                     continue
                 self._sockets += [viewer, server]
-                threading.Thread(target=_forward, args=(_chunks(viewer), server), daemon=True).start()
-                threading.Thread(target=_forward, args=(self._impaired(server), viewer), daemon=True).start()
+                threading.Thread(target=forward, args=(read_chunks(viewer), server), daemon=True).start()
+                threading.Thread(target=forward, args=(self._impaired(server), viewer), daemon=True).start()
 
     def _impaired(self, server):
         """RTP packets come between RTSP's lines of text, each after `$`, a channel and a length."""
@@ -146,21 +147,3 @@ class RtspCamera:
                     self.packets_dropped += 1
                 else:
                     yield piece
-
-
-def _chunks(source):
-    while chunk := source.recv(65536):
-        yield chunk
-
-
-def _forward(pieces, target):
-    with contextlib.suppress(OSError):
-        for piece in pieces:
-            target.sendall(piece)
-    _hang_up(target)
-
-
-def _hang_up(connection):
-    with contextlib.suppress(OSError):
-        connection.shutdown(socket.SHUT_RDWR)
-    connection.close()
