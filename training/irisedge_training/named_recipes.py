@@ -16,7 +16,7 @@ from irisedge_training.recipe import Recipe
 POLAR_BLOCK = 10
 
 
-def _soft(scale: float, size: int, block: int, threshold: float) -> FeatureSpec:
+def _soft(scale: float, size: int, block: int) -> FeatureSpec:
     return FeatureSpec(
         region="periocular",
         filters=SIMULATED,
@@ -26,9 +26,10 @@ def _soft(scale: float, size: int, block: int, threshold: float) -> FeatureSpec:
         scale=scale,
         features="soft-blocks",
         block=block,
-        threshold=threshold,
+        threshold=0.5,
         root=True,
         level=True,
+        needs="cropped",
     )
 
 
@@ -45,10 +46,18 @@ RECIPES = {
     for recipe in (
         Recipe(
             name="default",
-            views=(_soft(0.15, 5, 12, 0.5), _soft(0.075, 7, 6, 0.5)),
+            views=(_soft(0.15, 5, 16), _soft(0.075, 11, 8)),
             classifier="per-eye-svm",
             augmentation=Augmentation(
-                copies=4, roll=3, localization=0.04, shading=0.3, framing=1.0, infrared=0.5, weight=0.3
+                copies=5,
+                roll=3,
+                tilt=10,
+                localization=0.04,
+                shading=0.3,
+                framing=1.0,
+                narrow=0.4,
+                infrared=0.5,
+                weight=0.2,
             ),
             circles="located",
             familiarity=True,

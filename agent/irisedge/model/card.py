@@ -18,6 +18,7 @@ FORMAT = 2
 METADATA_KEY = "irisedge.card"
 MAX_NAME = 100
 STARTER = "starter"
+SURE = 0.9
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -70,8 +71,10 @@ class Figures(CardSection):
     answered: Share  # of images: scored, and outside the abstention band
     answered_accuracy: Share | None
     accuracy_with_abstentions_wrong: Share
-    female_answers: SexRates | None = None  # these two are not in format 1
+    female_answers: SexRates | None = None  # these four are not in format 1
     male_answers: SexRates | None = None
+    female_sure: SexRates | None = None  # of the answers whose confidence is SURE or more
+    male_sure: SexRates | None = None
 
     @property
     def is_better_than_chance(self) -> bool:

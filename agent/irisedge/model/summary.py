@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Mapping
 
 from irisedge.core.text import printable
-from irisedge.model.card import Card, Figures, Population
+from irisedge.model.card import SURE, Card, Figures, Population, SexRates
 
 
 def card_lines(card: Card) -> dict[str, str]:
@@ -41,7 +41,7 @@ def source_lines(by_source: Mapping[str, Figures]) -> dict[str, str]:
 
 
 def figure_lines(figures: Figures) -> dict[str, str]:
-    return {
+    lines = {
         "method": figures.method,
         "tested on": f"{figures.images:,} images of {figures.subjects:,} people; "
         f"{figures.scored:.1%} got a score",
@@ -54,6 +54,11 @@ def figure_lines(figures: Figures) -> dict[str, str]:
         "with abstention": f"{figures.answered:.1%} answered, {percent(figures.answered_accuracy)} of them "
         f"rightly; {figures.accuracy_with_abstentions_wrong:.1%} of all images",
     }
+    if figures.female_sure and figures.male_sure:
+        lines[f"at least {SURE:.0%} sure"] = (
+            f"women {_sure(figures.female_sure)}; men {_sure(figures.male_sure)}"
+        )
+    return lines
 
 
 def print_lines(lines: Mapping[str, str]) -> None:
@@ -69,6 +74,11 @@ def percent(share: float | None) -> str:
 
 def decimal(value: float | None) -> str:
     return "n/a" if value is None else f"{value:.3f}"
+
+
+def _sure(rates: SexRates) -> str:
+    share = rates.right + rates.wrong
+    return f"{share:.1%}, and {rates.right / share:.1%} of those right" if share else "never"
 
 
 def _people(population: Population) -> str:

@@ -53,6 +53,9 @@ class Crop(BaseModel):
     region: Region = "ocular"
     scale: float = Field(1.0, ge=0.05, le=4)
     level: bool = False  # turned by the eye's roll, so that a tilted head gives the same crop
+    needs: Region | None = (
+        None  # the part that must be in the frame, if the model has learned to do with less
+    )
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -89,8 +92,8 @@ def padded_share(frame_shape: tuple[int, ...], iris: Circle, reach: Reach = OCUL
 
 
 def needed_reach(crops: Sequence[Crop]) -> Reach:
-    """The periocular region is wider than many cameras see, so it needs only its ocular part in view."""
-    return min(max(REACH[crop.region] for crop in crops), OCULAR)
+    """The periocular region is wider than many cameras see, so it needs at most its ocular part in view."""
+    return max(min(REACH[crop.region], REACH[crop.needs or "ocular"], OCULAR) for crop in crops)
 
 
 def fits(frame_shape: tuple[int, ...], iris: Circle, crops: Sequence[Crop]) -> bool:

@@ -22,6 +22,7 @@ class FeatureSpec(CardSection):
     region: Region = "ocular"
     scale: float = Field(1.0, ge=0.05, le=4)
     level: bool = False  # undo the tilt of the head
+    needs: Region | None = None  # see `Crop`
     filters: str = NATURAL  # or "simulated", "eyes", a .mat bank, or a folder of photographs
     size: int = 9
     bits: int = 10
@@ -50,7 +51,7 @@ class FeatureSpec(CardSection):
 
     @property
     def crop(self) -> Crop:
-        return Crop(region=self.region, scale=self.scale, level=self.level)
+        return Crop(region=self.region, scale=self.scale, level=self.level, needs=self.needs)
 
     @property
     def filter_crop(self) -> Crop:

@@ -27,10 +27,10 @@ def solve(kernel: NDArray[Any], positive: Flags, cost: float, weights: Scores) -
     """Each row's signed dual coefficient, and the intercept. Each class weighs the same in all.
 
     Where the classes are nearly separable, weights alone hardly move an SVM. So a row of a rare group must
-    also clear a wider margin, by the fourth root of its weight. libsvm has one margin for all, so that row
+    also clear a wider margin, by the square root of its weight. libsvm has one margin for all, so that row
     is drawn toward the midpoint of the classes instead.
     """
-    shares, shrink = balancing_weights(positive, weights), (weights**-0.25).astype(kernel.dtype)
+    shares, shrink = balancing_weights(positive, weights), (weights**-0.5).astype(kernel.dtype)
     with_midpoint = kernel @ shares.astype(kernel.dtype)
     centred = kernel - with_midpoint - with_midpoint[:, None] + float(with_midpoint @ shares)
     svm = SVC(kernel="precomputed", C=cost).fit(
@@ -56,11 +56,11 @@ class SvmProblem(NamedTuple):
 class SvmSolver:
     """Solves many linear SVMs on the same features, from shared Gram matrices."""
 
-    def __init__(self, features: Features, female: Flags) -> None:
+    def __init__(self, features: Features, female: Flags, exact_rows: int = SHARD_ROWS) -> None:
         self.features, self.female = features, np.repeat(female, features.copies)
         rows = np.random.default_rng(0).permutation(features.all_rows)
         by_sex = rows[np.argsort(self.female[rows], kind="stable")]
-        count = math.ceil(len(rows) / SHARD_ROWS)
+        count = 1 if len(rows) <= exact_rows else math.ceil(len(rows) / SHARD_ROWS)
         shards = (np.sort(by_sex[shard::count]) for shard in range(count))
         self._shards = [(rows, features.gram(rows)) for rows in shards]
 

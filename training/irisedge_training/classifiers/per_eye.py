@@ -14,7 +14,7 @@ from scipy.special import expit
 from irisedge_training.arrays import Flags, Scores
 from irisedge_training.bsif.features import Features
 from irisedge_training.classifiers.learner import FitJob
-from irisedge_training.classifiers.linear import COSTS, SvmProblem, SvmSolver
+from irisedge_training.classifiers.linear import COSTS, SHARD_ROWS, SvmProblem, SvmSolver
 
 # At the third SVM's margin, one eye's score has 98% of the weight. Where it is unsure, the two are blended.
 STEEPNESS = 4
@@ -33,7 +33,9 @@ class PerEyeSvm:
     settings = ({"cost": 3.0},)
 
     def __init__(self, features: Features, female: Flags, left: Flags, right: Flags) -> None:
-        self._solver, self._left, self._right = SvmSolver(features, female), left, right
+        # Each eye's SVM sees half of the rows, so twice as many can be solved exactly.
+        exact_rows = SHARD_ROWS * (2 if (left | right).all() else 1)
+        self._solver, self._left, self._right = SvmSolver(features, female, exact_rows), left, right
 
     def scores(self, jobs: Sequence[FitJob]) -> Scores:
         problems = [problem for job in jobs for problem in self._problems(job)]
@@ -49,8 +51,10 @@ class PerEyeSvm:
         left, right = self._left[rows], self._right[rows]
         if any(len(np.unique(female[rows[side]])) < 2 for side in (left, right)):
             left = right = np.zeros_like(left)  # Too few eyes are named to take them apart.
+        # The side is easy to learn, so a sample of the rows will do.
+        sided = np.random.default_rng(0).permutation(rows[left | right])[:SHARD_ROWS]
         return [
-            SvmProblem(rows[left | right], self._left, COSTS[0], np.ones(len(rows))[left | right]),
+            SvmProblem(sided, self._left, COSTS[0], np.ones(len(sided))),
             SvmProblem(rows[~right], female, job.setting["cost"], weights[~right]),
             SvmProblem(rows[~left], female, job.setting["cost"], weights[~left]),
         ]

@@ -18,6 +18,8 @@ BLUR_SIGMA = 0.8  # in pixels of the finest crop
 MIN_GAIN = 0.7
 EDGE = 2.5  # iris radii
 MIN_FIELD = 1.3  # iris radii from its centre, which no framing cuts into
+# What a narrow copy shows above, left of, below and right of the iris's centre, in its radii.
+NARROWEST, WIDEST = np.array([1.1, 1.4, 1.1, 1.4]), np.array([2.3, 2.6, 2.1, 2.6])
 
 
 class Augmentation(CardSection):
@@ -30,8 +32,10 @@ class Augmentation(CardSection):
     gamma: float = Field(0.25, ge=0, le=1)  # the sigma of its logarithm
     shading: float = Field(0.2, ge=0, le=0.5)  # the sigma of the light's change from iris to crop edge
     roll: float = Field(4.0, ge=0, le=30)  # the sigma of the head's tilt, in degrees
+    tilt: float = Field(0.0, ge=0, le=30)  # the sigma of a further tilt, which a levelled crop undoes
     localization: float = Field(0.05, ge=0, le=0.3)  # the sigma of the circle's error, in iris radii
     framing: float = Field(0.5, ge=0, le=2)  # the most that is cut from each side of the frame, in iris radii
+    narrow: float = Field(0.0, ge=0, le=1)  # the share of copies that are cut as an iris camera frames an eye
     infrared: float = Field(0.0, ge=0, le=1)  # the share of copies that are repainted to look near-infrared
 
     weight: float = Field(1.0, ge=0.01, le=1)  # of a changed copy in an SVM, against the image itself
@@ -65,9 +69,11 @@ def augment(
     radius, light = eye.iris.r, frame * np.float32(1 / 255)
     if rng.random() < augmentation.infrared:
         light = as_infrared(light, eye, rng)
-    # The eye's own roll stays as it was, so to a levelled crop this tilt is the error in measuring it.
-    tilt = cv2.getRotationMatrix2D((eye.iris.x, eye.iris.y), rng.normal(0, augmentation.roll), 1)
-    tilted = cv2.warpAffine(light, tilt, frame.shape[::-1], None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+    # The eye's roll takes in only the known part, so to a levelled crop the rest is an error in measuring it.
+    known, unknown = rng.normal(0, [augmentation.tilt, augmentation.roll]).tolist()
+    eye = replace(eye, roll=eye.roll - known)
+    turn = cv2.getRotationMatrix2D((eye.iris.x, eye.iris.y), known + unknown, 1)
+    tilted = cv2.warpAffine(light, turn, frame.shape[::-1], None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
     frame = _expose(np.asarray(tilted), eye.iris, scale, augmentation, rng)
 
     top, left, bottom, right = _field_of_view(frame.shape, eye.iris, augmentation, rng)
@@ -99,9 +105,13 @@ def _field_of_view(
     shape: tuple[int, ...], iris: Circle, augmentation: Augmentation, rng: np.random.Generator
 ) -> list[int]:
     """The top, left, bottom and right of what is kept."""
-    cuts = rng.uniform(0, augmentation.framing * iris.r, 4) * (rng.random(4) < 0.5)
-    room = np.array([iris.y, iris.x, shape[0] - iris.y, shape[1] - iris.x]) - MIN_FIELD * iris.r
-    top, left, bottom, right = np.minimum(cuts, np.maximum(room, 0)).astype(int).tolist()
+    shown = np.array([iris.y, iris.x, shape[0] - iris.y, shape[1] - iris.x]) / iris.r
+    if rng.random() < augmentation.narrow:
+        width = np.maximum(rng.random() + rng.uniform(-0.25, 0.25, 4), 0)
+        kept = NARROWEST + width * (WIDEST - NARROWEST)
+    else:
+        kept = np.maximum(shown - rng.uniform(0, augmentation.framing, 4) * (rng.random(4) < 0.5), MIN_FIELD)
+    top, left, bottom, right = (np.maximum(shown - kept, 0) * iris.r).astype(int).tolist()
     return [top, left, shape[0] - bottom, shape[1] - right]
 
 

@@ -1,12 +1,13 @@
 """Accuracy and related figures. A person's images succeed or fail together, so intervals resample people."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from irisedge.model.card import Estimate, Figures, SexRates
+from irisedge.model.card import SURE, Estimate, Figures, SexRates
 from irisedge.model.fusion import fuse
 from irisedge_training.arrays import Flags, Indices, Scores, balancing_weights
 from irisedge_training.dataset.labels import Labels
@@ -34,6 +35,7 @@ def figures_of(outcomes: Outcomes, labels: Labels, method: str) -> Figures:
     correct, scored = outcomes.correct(labels), outcomes.scored
     accuracy, balanced = _bootstrap(correct, subject, female)
     people = _by_person(outcomes, labels)
+    sure = replace(outcomes, answered=np.maximum(outcomes.probability, 1 - outcomes.probability) >= SURE)
     both_sexes = len(np.unique(female[scored])) == 2
     curve = reliability(outcomes.probability[scored], female[scored]) if both_sexes else None
     return Figures(
@@ -55,6 +57,8 @@ def figures_of(outcomes: Outcomes, labels: Labels, method: str) -> Figures:
         accuracy_with_abstentions_wrong=_rounded((correct & outcomes.answered).mean()),
         female_answers=_answer_rates(outcomes.where(female), labels),
         male_answers=_answer_rates(outcomes.where(~female), labels),
+        female_sure=_answer_rates(sure.where(female), labels),
+        male_sure=_answer_rates(sure.where(~female), labels),
     )
 
 

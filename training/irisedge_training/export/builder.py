@@ -38,6 +38,11 @@ class GraphBuilder:
     def cast(self, value: Any, dtype: type[np.generic]) -> str:
         return self.op("Cast", value, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
+    def split(self, vector: str, parts: int) -> list[str]:
+        names = [f"v{len(self.nodes)}.{part}" for part in range(parts)]
+        self.nodes.append(helper.make_node("Split", [vector], names, num_outputs=parts))
+        return names
+
     def total(self, value: str) -> str:
         return self.op("ReduceSum", value, keepdims=0)
 

@@ -51,8 +51,8 @@ def code_graph(
     )
     height, width = shape[0] // ROWS, shape[1] // COLUMNS
     padded_height, padded_width = height + kernel.shape[2] - 1, width + kernel.shape[3] - 1
-    for axis, padded in enumerate((padded_height * ROWS, padded_width * COLUMNS)):
-        crop = _pad(graph, crop, axis, size // 2, padded - shape[axis] - size // 2, padding[axis])
+    added = padded_height * ROWS - shape[0], padded_width * COLUMNS - shape[1]
+    crop = _pad(graph, crop, size // 2, [pixels - size // 2 for pixels in added], padding)
 
     patches = graph.reshape(crop, padded_height, ROWS, padded_width, COLUMNS)
     patches = graph.reshape(
@@ -102,8 +102,8 @@ def _folded_kernel(bank: IntegerBank) -> IntegerBank:
 
 def _thresholds(graph: GraphBuilder, crop: str, factors: NDArray[np.int64], channels: int) -> str:
     """The convolution's bias: less each output channel's threshold."""
-    lower, upper = graph.op("Slice", crop, [1], [END], [0]), graph.op("Slice", crop, [0], [-1], [0])
-    steps = graph.op("Sub", graph.cast(lower, np.int32), graph.cast(upper, np.int32))
+    wide = graph.cast(crop, np.int32)
+    steps = graph.op("Sub", graph.op("Slice", wide, [1], [END], [0]), graph.op("Slice", wide, [0], [-1], [0]))
     gradient = graph.cast(graph.total(graph.op("Abs", steps)), np.int64)
     scaled = graph.op("Mul", gradient, np.resize(factors, channels))
     return graph.cast(graph.op("Div", scaled, np.int64(-FIXED_POINT)), np.int32)
@@ -116,7 +116,15 @@ def _convolve(graph: GraphBuilder, channels: str, kernel: str, output_scale: flo
     )
 
 
-def _pad(graph: GraphBuilder, image: str, axis: int, before: int, after: int, border: Border) -> str:
+def _pad(graph: GraphBuilder, image: str, before: int, after: list[int], padding: Padding) -> str:
+    if padding[0] == padding[1] != "wrap":
+        return graph.op("Pad", image, [before, before, *after], mode=NUMPY_MODES[padding[0]])
+    for axis, border in enumerate(padding):
+        image = _pad_axis(graph, image, axis, before, after[axis], border)
+    return image
+
+
+def _pad_axis(graph: GraphBuilder, image: str, axis: int, before: int, after: int, border: Border) -> str:
     if border != "wrap":
         return graph.op("Pad", image, [before, after], "", [axis], mode=NUMPY_MODES[border])
     end = graph.op("Slice", image, [-before], [END], [axis])  # Pad cannot wrap in opset 18

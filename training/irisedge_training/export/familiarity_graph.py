@@ -17,7 +17,7 @@ def build_familiarity(graph: GraphBuilder, pooling: Pooling, codes: str, head: F
     features, codes_count = view_features(graph, codes, pooling), 1 << pooling.bits
     graph.op(
         "Add",
-        graph.reshape(weighted_sums(graph, features, head.weights[None]), 1),
+        weighted_sums(graph, features, head.weights[None]),
         np.float32(head.bias),
         name=EYE_SCORE,
     )

@@ -1,7 +1,7 @@
 """From a view's codes to its features, or straight to its share of a linear score."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,22 +15,21 @@ CodedViews = Sequence[tuple[Pooling, str]]  # with the graph's name for each vie
 Weights = NDArray[np.float64]
 
 
-def linear_scores(graph: GraphBuilder, views: CodedViews, weights: Weights, biases: Weights) -> list[str]:
-    """`weights @ features + biases`. Plain histograms are never made: their table entries are summed."""
+def linear_scores(graph: GraphBuilder, views: CodedViews, weights: Weights, biases: Weights) -> str:
+    """`weights @ features + biases`."""
     by_view = np.split(weights, np.cumsum([pooling.width for pooling, _ in views])[:-1], axis=1)
     shares = [
-        list(_shares(graph, codes, pooling, its))
-        for (pooling, codes), its in zip(views, by_view, strict=True)
+        _shares(graph, codes, pooling, its) for (pooling, codes), its in zip(views, by_view, strict=True)
     ]
-    return [graph.op("Sum", *parts, np.float32(bias)) for *parts, bias in zip(*shares, biases, strict=True)]
+    return graph.op("Sum", *shares, biases.astype(np.float32))
 
 
-def _shares(graph: GraphBuilder, codes: str, pooling: Pooling, weights: Weights) -> Iterator[str]:
+def _shares(graph: GraphBuilder, codes: str, pooling: Pooling, weights: Weights) -> str:
+    """One for each row of the weights. Plain histograms are never made: their table entries are summed."""
     if isinstance(pooling, Histograms) and pooling.root:
-        scores = weighted_sums(graph, view_features(graph, codes, pooling), weights)
-        yield from (graph.op("Gather", scores, np.int64(row), axis=1) for row in range(len(weights)))
-        return
+        return weighted_sums(graph, view_features(graph, codes, pooling), weights)
     indices = graph.reshape(codes, 1, -1) if isinstance(pooling, CodeImage) else _bins(graph, codes, pooling)
+    shares = []
     for row in weights:
         if isinstance(pooling, CodeImage):
             integers, step = quantize_weights(row.reshape(pooling.shape) * pooling.step)
@@ -40,17 +39,16 @@ def _shares(graph: GraphBuilder, codes: str, pooling: Pooling, weights: Weights)
             no_overflow = (2**31 - 1) // math.prod(pooling.shape)
             integers, step = quantize_weights(pooling.table(row), min(2**15 - 1, no_overflow))
             terms = graph.cast(graph.op("GatherElements", integers.ravel(), indices), np.int32)
-        yield graph.op("Mul", graph.cast(graph.total(terms), np.float32), step)
+        shares.append(graph.op("Mul", graph.cast(graph.total(terms), np.float32), [step]))
+    return graph.op("Concat", *shares, axis=0)
 
 
 def weighted_sums(graph: GraphBuilder, features: str, weights: Weights) -> str:
-    """`features @ weights.T`, with the weights stored as int16."""
+    """`weights @ features`, with the weights stored as int16 and widened once, as the model loads."""
     integers, steps = zip(*map(quantize_weights, weights), strict=True)
-    return graph.op(
-        "Mul",
-        graph.op("Gemm", features, graph.cast(np.array(integers), np.float32), transB=1),
-        np.array(steps),
-    )
+    widened = graph.op("Mul", graph.cast(np.array(integers), np.float32), np.array(steps)[:, None])
+    # For MatMul or Gemm, onnxruntime would pad so few rows of weights to 16, and read them all.
+    return graph.op("Einsum", widened, features, equation="sf,of->s")
 
 
 def all_features(graph: GraphBuilder, views: CodedViews) -> str:

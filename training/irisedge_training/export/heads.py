@@ -20,11 +20,13 @@ from irisedge_training.export.feature_graph import CodedViews, all_features, lin
 def build_head(graph: GraphBuilder, views: CodedViews, head: Any) -> str:
     """Add the nodes that give the score, and return its name."""
     if isinstance(head, LinearHead):
-        return linear_scores(graph, views, head.weights[None], np.array([head.bias]))[0]
+        return linear_scores(graph, views, head.weights[None], np.array([head.bias]))
     if isinstance(head, PerEyeHead):
-        side, left, right = linear_scores(graph, views, head.weights, head.biases)
-        is_left = graph.op("Sigmoid", graph.op("Mul", side, np.float32(STEEPNESS)))
-        return graph.op("Add", right, graph.op("Mul", is_left, graph.op("Sub", left, right)))
+        # From the side, left and right SVMs to the three terms of the blend.
+        terms = np.array([[STEEPNESS, 0, 0], [0, 1, -1], [0, 0, 1]])
+        scores = linear_scores(graph, views, terms @ head.weights, terms @ head.biases)
+        side, difference, right = graph.split(scores, 3)
+        return graph.op("Add", right, graph.op("Mul", graph.op("Sigmoid", side), difference))
     if isinstance(head, RandomFeatureHead):
         mapping, features = head.mapping, all_features(graph, views)
         lifted = (

@@ -28,7 +28,7 @@ from irisedge_training.dataset.observe import CropPlan, Observation
 
 Arrays = Mapping[str, NDArray[Any]]
 
-FORMAT = 3
+FORMAT = 4
 MAX_CODE_BYTES = 2048 * MEGABYTE  # the papers' whole grid would take 20 GB for every 400 images
 OBSERVATIONS = TypeAdapter(tuple[Observation, ...])
 
