@@ -23,7 +23,6 @@ class EyeTracker:
         self._tracks: list[Track] = []  # oldest first
         self._unsearched_s = math.inf
         self._search_s = SEARCH_S
-        self._hidden_s: dict[Track, float] = {}
 
     @property
     def visits(self) -> set[Visit]:
@@ -99,19 +98,20 @@ class EyeTracker:
 
     def _prune(self, step_s: float) -> None:
         """A static track outlasts its visit while a newer eye is in view, whose face may hide it."""
-        kept, hidden_s = [], {}
+        kept = []
         for number, track in enumerate(self._tracks):
             if self._is_recent(track) or track.is_scenery:
+                track.exposed_s = math.inf
                 kept.append(track)
             elif track.is_static:
                 is_hidden = any(
                     self._is_recent(one) and not one.is_scenery for one in self._tracks[number + 1 :]
                 )
-                hidden_s[track] = 0 if is_hidden else self._hidden_s.get(track, math.inf) + step_s
-                kept += [track] * (hidden_s[track] < self._leave_s)
+                track.exposed_s = 0 if is_hidden else track.exposed_s + step_s
+                kept += [track] * (track.exposed_s < self._leave_s)
         if len(kept) > MAX_TRACKS:
             kept.remove(max(kept, key=lambda track: track.lost_s))
-        self._tracks, self._hidden_s = kept, hidden_s
+        self._tracks = kept
 
     def _in_front(self, frame: Frame) -> dict[Visit, LocatedFrame]:
         """Someone behind the person at the kiosk has a smaller iris, and waits their turn."""

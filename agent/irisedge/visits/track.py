@@ -5,6 +5,7 @@ next eye that appears. Irises are never compared: to know that a still object is
 before, a track keeps a 16x16 thumbnail of its place, in memory, in which an iris is six pixels wide.
 """
 
+import math
 from typing import Any, Literal
 
 import cv2
@@ -37,6 +38,7 @@ class Track:
         self.eye, self.visit = eye, visit
         self.state: TrackState = "open"
         self.lost_s = self.still_s = 0.0
+        self.exposed_s = math.inf  # once its visit has ended: since a newer eye's face could last hide it
         self._has_moved, self._top = False, top_of(frame)
         self._anchor_at(frame, eye.iris)
 
