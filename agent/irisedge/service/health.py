@@ -37,8 +37,9 @@ class HealthReporter:
         self._version = version("irisedge")
         self._started = self._checked_at = self._sent_at = time.monotonic()
         self._frames_read = self._frames_processed = 0
-        self._alerts = self._check_alerts(self._started)
-        self.latest = self._measure(self._started)
+        measured = self._measure_outbox()
+        self._alerts = self._check_alerts(self._started, measured)
+        self.latest = self._measure(self._started, measured)
         send(self.latest.encode())
 
     def tick(self) -> None:
@@ -46,20 +47,23 @@ class HealthReporter:
         if moment - self._checked_at >= CHECK_S:
             if self._worker.activity in ("running", "waiting_for_request"):
                 self._recorder.window.run_for(moment - self._checked_at)
-            self._checked_at, self._alerts = moment, self._check_alerts(moment)
+            outbox = self._measure_outbox()
+            self._checked_at, self._alerts = moment, self._check_alerts(moment, outbox)
             is_due = moment - self._sent_at >= self._settings.health_interval_s
             last, worker = self.latest, self._worker
             shown = (last.state, last.camera, last.scenery, last.alerts, _alarms(last.outbox))
-            current = (worker.activity, worker.source.state, self._scenery(), self._alerts)
-            if is_due or shown != (*current, _alarms(self._measure_outbox())):
-                self.report()
+            current = (worker.activity, worker.source.state, self._scenery(), self._alerts, _alarms(outbox))
+            if is_due or shown != current:
+                self._report(moment, outbox)
 
     def report(self) -> None:
-        moment = time.monotonic()
+        self._report(time.monotonic(), self._measure_outbox())
+
+    def _report(self, moment: float, outbox: OutboxHealth) -> None:
         for alert in self._alerts:
             if alert not in self.latest.alerts:
                 log.warning("%s %s", alert.message, alert.advice)
-        self.latest = self._measure(moment)
+        self.latest = self._measure(moment, outbox)
         self._sent_at = moment
         self._frames_read, self._frames_processed = (
             self._worker.source.frames_read,
@@ -68,7 +72,7 @@ class HealthReporter:
         self._worker.latencies_s.clear()
         self._send(self.latest.encode())
 
-    def _measure(self, moment: float) -> Health:
+    def _measure(self, moment: float, outbox: OutboxHealth) -> Health:
         worker, published = self._worker, self._recorder.published
         elapsed_s = max(moment - self._sent_at, CHECK_S)
         return Health(
@@ -85,7 +89,7 @@ class HealthReporter:
             undetermined=published["undetermined"],
             # A refusal is a fact about one person's visit.
             rejections={} if self._settings.counts_only else dict(worker.processor.rejections),
-            outbox=self._measure_outbox(),
+            outbox=outbox,
             scenery=self._scenery(),
             recent=None if self._settings.counts_only else self._recorder.window.summary(),
             alerts=self._alerts,
@@ -94,8 +98,8 @@ class HealthReporter:
     def _scenery(self) -> int:
         return sum(track.is_present for track in self._worker.processor.tracker.scenery)
 
-    def _check_alerts(self, moment: float) -> list[Alert]:
-        worker, outbox = self._worker, self._measure_outbox()
+    def _check_alerts(self, moment: float, outbox: OutboxHealth) -> list[Alert]:
+        worker = self._worker
         conditions = Conditions(
             time=moment,
             blank_s=worker.processor.light.blank_s,
