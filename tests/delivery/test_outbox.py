@@ -2,6 +2,7 @@ import contextlib
 import json
 import math
 import random
+import re
 import resource
 import shutil
 import signal
@@ -265,6 +266,28 @@ def test_a_delivered_message_is_in_no_file(path, monkeypatch, seed):
                 stored = stored_bytes(path)
                 assert not [mark for mark in delivered if mark in stored]
     assert len(delivered) > 200
+
+
+@pytest.mark.parametrize("share_refused", [0, 0.2])
+@pytest.mark.parametrize("seed", range(2))
+def test_a_delivered_message_is_in_no_file_behind_a_long_backlog(path, monkeypatch, seed, share_refused):
+    monkeypatch.setattr(outbox_module, "ERASE_S", 0)
+    monkeypatch.setattr(outbox_module, "GROUP_S", 1000)
+    rng, cursor = random.Random(seed), 0
+    waiting = {number: (b"<%05d>" % number) * rng.randint(30, 90) for number in range(2200)}
+    with opened(path) as outbox:
+        for payload in waiting.values():
+            outbox.record(("prediction", payload), defer=True)
+        outbox.tick()
+        while cursor < 1100:
+            sent = outbox.after(cursor, rng.randint(1, 40))
+            cursor, taken = sent[-1].position, [entry for entry in sent if rng.random() >= share_refused]
+            outbox.remove(taken)
+            outbox.tick()
+            for entry in taken:
+                del waiting[int(entry.payload[1:6])]
+            assert set(map(int, re.findall(rb"<(\d{5})>", stored_bytes(path)))) == set(waiting)
+        assert [entry.payload for entry in outbox.after(0, 10**6)] == list(waiting.values())
 
 
 def test_in_counts_only_mode_a_backlog_joins_the_totals(path, monkeypatch):

@@ -31,7 +31,11 @@ COMMIT;
 KEEP_RECEIPT = "INSERT OR IGNORE INTO receipts VALUES (?)"
 FORGET_RECEIPT = "DELETE FROM receipts WHERE key = ?"
 SET_TOTAL = "INSERT INTO totals VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
+ROWS_BEFORE = "SELECT position, payload FROM messages WHERE position < ? ORDER BY position DESC LIMIT ?"
+ROWS_AFTER = "SELECT position, payload FROM messages WHERE position > ? ORDER BY position LIMIT ?"
+BLANK_PAYLOAD = "UPDATE messages SET payload = zeroblob(length(payload)) WHERE position = ?"
 PAGE_BYTES = 4096
+MOVABLE_ROWS = 3 * PAGE_BYTES // 200  # SQLite balances three pages at once, and no message is under 200 bytes
 PAGE_COUNT = slice(28, 32)  # in the file's header; where it is 0, SQLite goes by the file's size
 TABLES = ("messages", "receipts", "totals")
 CORRUPTION_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
@@ -118,23 +122,34 @@ def write(database: sqlite3.Connection, changes: UnsavedChanges, totals: Mapping
     only_removals = not (changes.added or changes.receipts or changes.totals)
     database.execute(f"PRAGMA synchronous = {'NORMAL' if only_removals else 'FULL'}")
     with database:
-        database.executemany("DELETE FROM messages WHERE position = ?", zip(changes.removed))
+        _erase_messages(database, changes.removed)
         database.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?)", changes.added.values())
         for key, is_kept in changes.receipts.items():
             database.execute(KEEP_RECEIPT if is_kept else FORGET_RECEIPT, (key,))
         database.executemany(SET_TOTAL, totals.items())
 
 
+def _erase_messages(database: sqlite3.Connection, positions: set[int]) -> None:
+    """Deleting moves nearby rows between pages, and `secure_delete` misses the copies that they leave.
+
+    So every row that can move is blank meanwhile. A payload of the same size is overwritten in place.
+    """
+    nearby: dict[int, bytes | None] = {}  # only damage makes a payload null
+    for position in positions:
+        for step, query in ((-1, ROWS_BEFORE), (1, ROWS_AFTER)):
+            if position + step not in positions:
+                nearby.update(database.execute(query, (position, MOVABLE_ROWS)))
+    kept = [(payload, position) for position, payload in nearby.items() if position not in positions]
+    if positions and not kept:  # none stays, and this also wipes any copies that an earlier release left
+        database.execute("DELETE FROM messages")
+        return
+    database.executemany(BLANK_PAYLOAD, zip(positions.union(nearby)))
+    database.executemany("DELETE FROM messages WHERE position = ?", zip(positions))
+    database.executemany("UPDATE messages SET payload = coalesce(?, x'') WHERE position = ?", kept)
+
+
 def holds(database: sqlite3.Connection, position: int) -> bool:
     return bool(database.execute("SELECT 1 FROM messages WHERE position = ?", (position,)).fetchone())
-
-
-def rewrite_messages(database: sqlite3.Connection) -> None:
-    """Deleting moves other rows between pages, and `secure_delete` misses the copies that they leave."""
-    with database:
-        rows = database.execute("SELECT * FROM messages").fetchall()
-        database.execute("DELETE FROM messages")
-        database.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?)", rows)
 
 
 def is_empty_file(path: Path) -> bool:

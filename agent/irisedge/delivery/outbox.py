@@ -239,9 +239,6 @@ class Outbox:
 
     def _erase(self, store: sqlite3.Connection) -> None:
         """Leaves nothing of removed messages or of earlier totals in the file or its log."""
-        if self._needs_erasing and self.depth <= BATCH:
-            with contextlib.suppress(sqlite3.OperationalError):  # no room, which the checkpoint may make
-                database.rewrite_messages(store)
         store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         self._write_ledger(sync=True)
         self.storage, self._needs_erasing, self._erased_at = "ok", False, time.monotonic()
