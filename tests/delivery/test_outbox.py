@@ -13,13 +13,14 @@ import pytest
 
 from irisedge.core.errors import SettingsError
 from irisedge.delivery import outbox as outbox_module
+from irisedge.delivery import store
 from irisedge.delivery.outbox import Outbox
 from support.data import ROOT
 
 
 @pytest.fixture
 def path(tmp_path, monkeypatch):
-    monkeypatch.setattr(outbox_module, "RETRY_S", 0)
+    monkeypatch.setattr(store, "RETRY_S", 0)
     return tmp_path / "outbox.sqlite"
 
 

@@ -5,10 +5,14 @@ The file has a fixed size and is overwritten in place, which also works on a ful
 
 import contextlib
 import os
+from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
+
+from irisedge.delivery.database import SEXES
 
 FILE_BYTES = 256
 
@@ -24,6 +28,40 @@ class Ledger(BaseModel):
     in_memory: NonNegativeInt = 0  # answers that the disk did not take, and that no file could give again
     dropped: NonNegativeInt = 0
     corruptions: NonNegativeInt = 0
+
+
+class SavedCounts(NamedTuple):
+    """What the outbox's file holds, or was last known to."""
+
+    depth: int
+    answers: int
+    totals: Counter[str]
+
+    @classmethod
+    def of(cls, depth: int, totals: Mapping[str, int]) -> Self:
+        return cls(depth, depth + sum(totals.get(sex, 0) for sex in SEXES), Counter(totals))
+
+    @classmethod
+    def in_ledger(cls, ledger: Ledger) -> Self:
+        totals = ledger.model_dump(include={"recorded", "dropped", "corruptions"})
+        return cls(0, ledger.waiting, Counter(totals))
+
+
+class Losses(NamedTuple):
+    answers: int
+    totals: Counter[str]  # what `dropped` and `corruptions` have forgotten
+    is_log_cut_short: bool  # the file is then sound, but lacks its newest answers
+
+
+def find_losses(known: SavedCounts, found: SavedCounts) -> Losses:
+    """Compares a file that was just opened with what was last known of it."""
+    behind = known.totals - found.totals
+    if "depth" in found.totals:
+        lost = max(0, found.totals["depth"] - found.depth) + min(behind["recorded"], known.answers)
+    else:
+        lost = known.answers - found.answers
+    forgotten = Counter({name: behind[name] for name in ("dropped", "corruptions") if behind[name]})
+    return Losses(lost, forgotten, behind["recorded"] > 0)
 
 
 def read_ledger(path: Path) -> Ledger:
