@@ -1,34 +1,22 @@
 """Folders of captures. Each file, or each pair of files, is one visit."""
 
+import itertools
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from irisedge.core.errors import IrisEdgeError
-from irisedge.core.files import read_limited
-from irisedge.core.limits import IMAGE_FILE_BYTES
 from irisedge.core.logs import ThrottledWarning
 from irisedge.settings import SourceSettings
+from irisedge.sources.file_reader import READ_AHEAD, FileReader, LoadedFile
 from irisedge.sources.file_stamp import FileStamp, stamp_of
 from irisedge.sources.images import Image, decode_images, image_files
-from irisedge.sources.pairing import SIDES, FileGroup, group_files
-from irisedge.sources.receipts import Mark, Receipts, ReceiptStore, checksum_of
+from irisedge.sources.pairing import group_files
+from irisedge.sources.receipts import Mark, Receipts, ReceiptStore
 from irisedge.sources.source import Source, StillVisit
 
 log = logging.getLogger(__name__)
-
-
-@dataclass
-class LoadedFile:
-    """A file's images, or the reason why it has none."""
-
-    path: str
-    stamp: FileStamp | None  # from just before it was read
-    images: Sequence[Image] = ()
-    checksum: str = ""
-    fault: str | None = None
 
 
 class FileSource(Source):
@@ -36,22 +24,24 @@ class FileSource(Source):
 
     def __init__(self, settings: SourceSettings, receipts: Receipts) -> None:
         super().__init__(settings)
-        self._receipts = receipts
+        self._receipts, self._reader = receipts, FileReader(self._decode)
         self._warn = ThrottledWarning(log)
 
-    def _load(self, group: FileGroup) -> list[LoadedFile]:
-        files = []
-        for eye, name in sorted(group.files.items()):
-            file, path = LoadedFile(name, stamp_of(name)), Path(name)
-            try:
-                data = read_limited(path, IMAGE_FILE_BYTES)
-                file.checksum = checksum_of(data)
-                images = decode_images(data, path, self.settings.bit_depth)
-                file.images = [Image(self.orient(frame), side or SIDES.get(eye)) for frame, side in images]
-            except IrisEdgeError as error:
-                file.fault = str(error)
-            files.append(file)
-        return files
+    def rest(self) -> None:
+        super().rest()
+        self._reader.discard()
+
+    def reconfigure(self, settings: SourceSettings) -> None:
+        self._reader.discard()
+        super().reconfigure(settings)
+
+    def close(self) -> None:
+        self.state = "closed"
+        self._reader.close()
+
+    def _decode(self, data: bytes, path: Path) -> list[Image]:
+        images = decode_images(data, path, self.settings.bit_depth)
+        return [Image(self.orient(frame), side) for frame, side in images]
 
     def _visit(self, files: list[LoadedFile], request: str | None, key: str | None = None) -> StillVisit:
         images = [image for file in files for image in file.images]
@@ -103,14 +93,15 @@ class Folder(FileSource):
         super().__init__(settings, Receipts(store, os.fsencode(path) + b"\0once"))
         names = map(str, image_files(path) if path.is_dir() else [path])
         self._groups = group_files(self._unread(names), settings.pair_pattern)
-        self._upcoming = next(self._groups, None)
-        self.ended = self._upcoming is None
+        self._upcoming = deque(itertools.islice(self._groups, READ_AHEAD))
+        self.ended = not self._upcoming
 
     def next(self, wait_s: float) -> StillVisit | None:
         self._receipts.flush()
-        group, self._upcoming = self._upcoming, next(self._groups, None)
-        self.state, self.ended = "ok", self._upcoming is None
-        return self._visit(self._load(group), group.request) if group else None
+        self._upcoming.extend(itertools.islice(self._groups, 1))
+        group = self._upcoming.popleft() if self._upcoming else None
+        self.state, self.ended = "ok", not self._upcoming
+        return self._visit(self._reader.read(group, self._upcoming), group.request) if group else None
 
     def close(self) -> None:
         super().close()

@@ -69,9 +69,12 @@ class WatchedFolder(FileSource):
         may_overtake = self._is_behind and self._has_new_files
         if not self._ready or (may_overtake and time.monotonic() > self._grouped_at + REGROUP_S):
             self._regroup()
+        if not self._ready:
+            self._reader.discard()  # a file that was read ahead has gone
         return self._take(self._ready.popleft()) if self._ready else None
 
     def rest(self) -> None:
+        super().rest()
         self._update(0)
         self.state = "missing" if self.fault else "closed"
 
@@ -100,7 +103,7 @@ class WatchedFolder(FileSource):
         self._requests = None
 
     def close(self) -> None:
-        self.state = "closed"
+        super().close()
         self._monitor.close()
 
     def _update(self, wait_s: float) -> None:
@@ -226,7 +229,7 @@ class WatchedFolder(FileSource):
             or self._ready_at(group) > time.monotonic()
         ):
             return None
-        files = self._load(group)
+        files = self._reader.read(group, self._ready)
         if any(file.stamp is None or stamp_of(file.path) != file.stamp for file in files):
             return None
         now = time.monotonic()
