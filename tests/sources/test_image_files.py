@@ -174,3 +174,10 @@ def test_a_folder_lists_images_in_order_without_hidden_or_other_files(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     assert list(image_files(tmp_path)) == [tmp_path / "a/c.jpg", tmp_path / "b.PNG"]
+
+
+@pytest.mark.parametrize("depth", range(8, 17))
+def test_every_16_bit_value_keeps_exactly_its_top_8_bits(depth):
+    values = np.arange(2**16, dtype=np.uint16).reshape(256, 256)
+    for plane in (values, values.T[::-1, 3:]):
+        assert np.array_equal(to_grey(plane, depth), np.minimum(plane >> depth - 8, 255))

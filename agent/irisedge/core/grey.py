@@ -39,8 +39,9 @@ def to_grey(image: NDArray[Any], depth: int | None = None) -> Frame:
     plane = _plane(image)
     if plane.dtype == np.uint8:
         return np.ascontiguousarray(plane)
-    unused_bits = max((depth or depth_of(plane)) - 8, 0)
-    return np.asarray(np.minimum(plane >> unused_bits, 255), np.uint8)
+    # Exactly min(plane >> unused bits, 255), with no 16-bit copy: the offset makes OpenCV round down.
+    scale = 0.5 ** max((depth or depth_of(plane)) - 8, 0)
+    return np.asarray(cv2.convertScaleAbs(plane, alpha=scale, beta=(scale - 1) / 2), np.uint8)
 
 
 def depth_of(plane: NDArray[Any]) -> int:
