@@ -95,12 +95,29 @@ def test_two_eyes_are_one_visit(model):
     )
 
 
-def test_an_empty_scene_is_no_visit_and_is_seldom_searched(model, monkeypatch):
-    searches = []
+@pytest.mark.parametrize(
+    ("change", "expected"), [(0, range(2, 4)), (2, range(10, 17))], ids=["still", "changing"]
+)
+def test_an_empty_scene_is_no_visit_and_is_seldom_searched(model, monkeypatch, change, expected):
+    searches, rng = [], np.random.default_rng(0)
     search = eye_tracker.search
     monkeypatch.setattr(eye_tracker, "search", lambda *where: searches.append(1) or search(*where))
-    assert answers(model, timed([empty()] * 2 * FPS)) == []
-    assert 10 <= len(searches) <= 16
+    noisy = [cv2.add(empty(), rng.integers(0, 6, empty().shape, np.uint8)) for _ in range(2 * FPS)]
+    frames = [cv2.add(frame, change * number) for number, frame in enumerate(noisy)]
+    assert answers(model, timed(frames)) == []
+    assert len(searches) in expected
+
+
+@pytest.mark.parametrize("gain", [1, 0.25])
+@pytest.mark.parametrize("size", [(640, 480), (128, 96)], ids=["near", "far"])
+def test_an_eye_that_enters_a_still_scene_is_seen_at_the_next_look(size, gain):
+    room = cv2.resize(empty(), (640, 480))
+    visited = room.copy()
+    visited[: size[1], : size[0]] = cv2.resize(eye(), size, interpolation=cv2.INTER_AREA)
+    tracker, step_s = eye_tracker.EyeTracker(LEAVE_S), eye_tracker.SEARCH_S
+    for _ in range(3):
+        assert not tracker.update(cv2.convertScaleAbs(room, alpha=gain), step_s)
+    assert len(tracker.update(cv2.convertScaleAbs(visited, alpha=gain), step_s)) == 1
 
 
 def test_a_model_that_raises_gives_a_reason_and_no_crash(monkeypatch):

@@ -5,12 +5,14 @@ import math
 from irisedge.core.geometry import Eye, Frame
 from irisedge.vision.finder import Detections, overlap, search
 from irisedge.vision.located import LocatedFrame
+from irisedge.visits.motion import cell_means, has_changed
 from irisedge.visits.track import Track, is_similar_in_size
 from irisedge.visits.visit import CLOSED_S, Visit
 
 SEARCH_S = 0.125  # between searches for a new eye
 SEARCH_PIXELS = 1_500_000  # a larger frame costs more, so it is searched less often
 MAX_SEARCH_S = 0.5
+MAX_UNCHANGED_S = 1.0  # an empty scene that has not changed is still searched this often
 SAME_FACE = 1.5  # the most that the radii of one person's irises seem to differ by
 MAX_TRACKS = 16
 
@@ -23,6 +25,8 @@ class EyeTracker:
         self._tracks: list[Track] = []  # oldest first
         self._unsearched_s = math.inf
         self._search_s = SEARCH_S
+        self._empty_scene: Frame | None = None  # the cell means of the last frame searched, if it had nobody
+        self._unchanged_s = 0.0
 
     @property
     def visits(self) -> set[Visit]:
@@ -45,10 +49,7 @@ class EyeTracker:
         is_due = self._unsearched_s >= self._search_s
         self._follow(frame, step_s, is_due)
         if is_due or any(self._is_missing(visit) for visit in self.visits):
-            self._unsearched_s = 0.0
-            known = [track.eye.iris for track in self._tracks if track.is_present]
-            for eye in search(frame, known).eyes:
-                self._assign(frame, eye)
+            self._search(frame)
         for visit in {track.visit for track in self._tracks}:
             tracks = self._tracks_of(visit)
             closed = any(track.state in ("closed", "smeared") for track in tracks)
@@ -79,6 +80,18 @@ class EyeTracker:
                 self._tracks.remove(track)
             elif track.is_present:
                 claimed.append(track)
+
+    def _search(self, frame: Frame) -> None:
+        self._unchanged_s += self._unsearched_s
+        self._unsearched_s = 0.0
+        cells, before = None if self.visits else cell_means(frame), self._empty_scene
+        is_same = cells is not None and before is not None and not has_changed(cells, before)
+        if is_same and self._unchanged_s < MAX_UNCHANGED_S:
+            return
+        found = search(frame, [track.eye.iris for track in self._tracks if track.is_present])
+        for eye in found.eyes:
+            self._assign(frame, eye)
+        self._empty_scene, self._unchanged_s = None if found.eyes or found.closed else cells, 0.0
 
     def _assign(self, frame: Frame, eye: Eye) -> None:
         """Give a new eye to the track that lost it, to the visit that it is part of, or to a new visit."""
