@@ -10,6 +10,7 @@ import onnxruntime
 from irisedge.core.errors import IrisEdgeError
 from irisedge.core.geometry import Frame
 from irisedge.vision.crop import Crop
+from irisedge.vision.networks import session_options
 
 Inputs = Mapping[str, Frame]
 
@@ -19,9 +20,7 @@ NOVELTY, EYE_SCORE = "novelty", "eye_score"
 
 class Graph:
     def __init__(self, data: bytes) -> None:
-        options = onnxruntime.SessionOptions()
-        # With one thread there is no pool, and so no worker that spins between frames.
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options = session_options()
         options.log_severity_level = 4  # Its errors reach us as exceptions too.
         # It would otherwise look in the working folder for weights that the bytes only refer to.
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)

@@ -43,11 +43,20 @@ def refiner_input(patch: Frame) -> NDArray[Any]:
     return planes
 
 
+def session_options() -> Any:
+    """One thread, and no memory held beyond the weights. Every graph in the agent runs so."""
+    options = onnxruntime.SessionOptions()
+    # With one thread there is no pool, and so no worker that spins between frames.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    # Each session would keep its own scratch memory, where malloc lets them all share one.
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    return options
+
+
 @cache
 def session(name: str) -> Any:
     """One network, loaded on first use, to run on one thread."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options = session_options()
     weights = (files("irisedge.vision") / "weights" / f"{name}.onnx").read_bytes()
     return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
