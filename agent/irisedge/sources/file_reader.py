@@ -15,8 +15,8 @@ from irisedge.sources.images import Image
 from irisedge.sources.pairing import SIDES, FileGroup
 from irisedge.sources.receipts import checksum_of
 
-READ_AHEAD = 3  # captures
-MAX_AHEAD_PIXELS = 1_500_000  # larger captures are held one at a time, to bound the memory
+READ_AHEAD = 3  # captures, at most
+MAX_AHEAD_PIXELS = 1_300_000  # in all of them, to bound the memory; a larger capture is read in its turn
 
 
 @dataclass
@@ -37,7 +37,7 @@ class FileReader:
         self._decode = decode
         self._pool = ThreadPoolExecutor(1, "file-reader")  # its thread starts with the first backlog
         self._ahead: deque[tuple[FileGroup, Future[list[LoadedFile]]]] = deque()
-        self._was_large = False
+        self._room = 0  # for captures of the last one's size
 
     def read(self, group: FileGroup, upcoming: Iterable[FileGroup]) -> list[LoadedFile]:
         """`upcoming` is what will probably be asked for next, in order."""
@@ -45,7 +45,7 @@ class FileReader:
         if not files or any(stamp_of(file.path) != file.stamp for file in files):
             self.discard()
             files = self._load(group)
-        for later in itertools.islice(upcoming, len(self._ahead), 0 if self._was_large else READ_AHEAD):
+        for later in itertools.islice(upcoming, len(self._ahead), self._room):
             self._ahead.append((later, self._pool.submit(self._load_ahead, later)))
         return files
 
@@ -59,7 +59,7 @@ class FileReader:
         self._pool.shutdown()
 
     def _load_ahead(self, group: FileGroup) -> list[LoadedFile]:
-        return [] if self._was_large else self._load(group)
+        return self._load(group) if self._room else []
 
     def _load(self, group: FileGroup) -> list[LoadedFile]:
         files = []
@@ -74,5 +74,6 @@ class FileReader:
             except IrisEdgeError as error:
                 file.fault = str(error)
             files.append(file)
-        self._was_large = sum(image.frame.size for file in files for image in file.images) > MAX_AHEAD_PIXELS
+        pixels = sum(image.frame.size for file in files for image in file.images)
+        self._room = min(READ_AHEAD, MAX_AHEAD_PIXELS // max(pixels, 1))
         return files
