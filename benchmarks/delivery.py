@@ -1,10 +1,14 @@
-"""From the deciding frame to a subscriber, and the draining of a day's backlog while visits go on."""
+"""From the deciding frame to a subscriber, and the draining of a day's backlog while visits go on.
+
+Give a number of visits and a backlog as the arguments, for a short run.
+"""
 
 from real_parts import scratch  # isort: skip
 
 import bisect
 import json
 import math
+import sys
 import time
 
 import cv2
@@ -20,7 +24,7 @@ from support.films import empty, write_captures
 from support.kiosk import Kiosk
 from support.processes import wait_for
 
-VISITS, BACKLOG = 500, 100_000
+VISITS, BACKLOG = map(int, sys.argv[1:] or (500, 100_000))
 
 
 def latency(folder, broker):

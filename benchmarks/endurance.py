@@ -1,4 +1,7 @@
-"""The agent's resident memory over 500,000 frames and 50 pushed models. It takes several minutes."""
+"""The agent's resident memory over 500,000 frames and 50 pushed models.
+
+Give other numbers of frames and models as the arguments. A full run takes several minutes.
+"""
 
 from real_parts import scratch  # isort: skip
 
@@ -13,7 +16,7 @@ from support.films import png
 from support.models import write_model
 from support.processes import irisedge
 
-FRAMES, SWAPS = 500_000, 50
+FRAMES, SWAPS = map(int, sys.argv[1:] or (500_000, 50))
 # In a process of its own, which loads only what a kiosk does. Each line of input lets more frames through.
 AGENT = """
 import sys, cv2, numpy as np
@@ -67,7 +70,7 @@ def main():
                 ]
                 assert irisedge(*push, *broker.flags).returncode == 0
                 agent.stdout.readline()
-                if swap in (1, 5) or swap % 10 == 0:
+                if swap in (1, 5, SWAPS) or swap % 10 == 0:
                     megabytes = psutil.Process(agent.pid).memory_info().rss / 2**20
                     visits = len(heard.messages("prediction"))
                     print(f"{swap * FRAMES // SWAPS:8,}{swap:7}{visits:8,}{megabytes:7.1f}", flush=True)
