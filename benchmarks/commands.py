@@ -1,6 +1,6 @@
 """`--help`, the agent's start, `predict` and `run` on 1 to 10,000 files, and what a shadow model adds.
 
-Give a smaller count as the argument, for a short run. A full one takes about five minutes.
+Give a smaller count as the argument, for a short run. A full one takes a few minutes.
 """
 
 from real_parts import scratch  # isort: skip
