@@ -1,11 +1,7 @@
-"""Gives a command a flag for each of its settings, so that the two cannot drift apart.
-
-A command asks by having a parameter such as `settings: "BrokerSettings"`. The annotation is a string so that
-`irisedge --help` need not import pydantic.
-"""
+"""Turns one parameter of a command into several flags, so that commands can share them."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, get_origin
 
@@ -14,34 +10,58 @@ import typer
 Command = Callable[..., None]
 
 
+def with_flags(
+    command: Command, name: str, flags: Iterable[inspect.Parameter], build: Callable[..., object]
+) -> Command:
+    """Typer sees `flags` in place of the parameter `name`, which gets what `build` makes of their values."""
+    added = {flag.name: flag.replace(kind=flag.KEYWORD_ONLY) for flag in flags}
+    parameters = {key: one for key, one in inspect.signature(command).parameters.items() if key != name}
+    parameters |= added
+
+    def wrapped(**arguments: Any) -> None:
+        built = build(**{key: arguments.pop(key) for key in added})
+        command(**arguments, **{name: built})
+
+    wrapped.__name__, wrapped.__doc__ = command.__name__, command.__doc__
+    wrapped.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
+    wrapped.__annotations__ = {key: parameter.annotation for key, parameter in parameters.items()}
+    return wrapped
+
+
 def with_setting_flags(command: Command) -> Command:
-    parameters = dict(inspect.signature(command).parameters)
-    if "settings" not in parameters:
+    """Gives a command a flag for each of its settings, so that the two cannot drift apart.
+
+    A command asks by having a parameter such as `settings: "BrokerSettings"`. The annotation is a string so
+    that `irisedge --help` need not import pydantic.
+    """
+    parameter = inspect.signature(command).parameters.get("settings")
+    if parameter is None:
         return command
 
     import irisedge.settings
     from irisedge.settings.loading import flag_of, load_settings
 
-    section = getattr(irisedge.settings, parameters.pop("settings").annotation)
-    keys = [key for key in section.model_fields if key != "password"]
-    parameters["config"] = _option("config", Path, "--config", "FILE", "A TOML file of settings.")
-    for key in keys:
-        field, flag = section.model_fields[key], flag_of(key)
+    section = getattr(irisedge.settings, parameter.annotation)
+    flags = [_option("config", Path, "--config", "FILE", "A TOML file of settings.")]
+    for key, field in section.model_fields.items():
+        flag = flag_of(key)
         if field.annotation is bool:
-            parameters[key] = _option(key, bool, f"{flag}/--no-{flag[2:]}", None, field.description)
-        else:
+            flags.append(_option(key, bool, f"{flag}/--no-{flag[2:]}", None, field.description))
+        elif key != "password":
             kind = list[str] if get_origin(field.annotation) is list else str
             default = f"  [default: {field.default}]" if isinstance(field.default, str | int | float) else ""
-            parameters[key] = _option(key, kind, flag, "VALUE", field.description + default)
+            flags.append(_option(key, kind, flag, "VALUE", field.description + default))
 
-    def with_settings(config: Path | None, **arguments: Any) -> None:
-        given = {key: value for key in keys if (value := arguments.pop(key)) not in (None, [])}
-        command(settings=load_settings(section, given, config), **arguments)
+    def load(config: Path | None, **values: Any) -> object:
+        given = {key: value for key, value in values.items() if value not in (None, [])}
+        settings = load_settings(section, given, config)
+        if section is irisedge.settings.KioskSettings:
+            from irisedge.cli.deployed import as_deployed
 
-    with_settings.__name__, with_settings.__doc__ = command.__name__, command.__doc__
-    with_settings.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
-    with_settings.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}
-    return with_settings
+            return as_deployed(settings, flagged=given)
+        return settings
+
+    return with_flags(command, "settings", flags, load)
 
 
 def _option(name: str, kind: Any, flag: str, metavar: str | None, text: str) -> inspect.Parameter:

@@ -25,18 +25,23 @@ def _default_state_dir() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser() / "irisedge"
 
 
-class Settings(BrokerSettings, SourceSettings):
+class KioskSettings(SourceSettings):
+    """What decides how a kiosk sees, for the commands that look through its camera and need no broker."""
+
+    model: Text | None = Field(None, description="A model file, or `starter`. A pushed model overrides it.")
+    group: Name = Field("default", description="The group whose model updates this kiosk follows.")
+    state_dir: Path = Field(
+        default_factory=_default_state_dir, description="Holds the outbox, pushed models and the device id."
+    )
+
+
+class Settings(BrokerSettings, KioskSettings):
     """Everything that configures the agent, as docs/settings.md lists it.
 
     A field that is not given as an argument is read from its `IRISEDGE_*` variable.
     """
 
-    model: Text | None = Field(None, description="A model file, or `starter`. A pushed model overrides it.")
     device_id: Name | None = Field(None, description="This kiosk's name, else one made at the first start.")
-    group: Name = Field("default", description="The group whose model updates this kiosk follows.")
-    state_dir: Path = Field(
-        default_factory=_default_state_dir, description="Holds the outbox, pushed models and the device id."
-    )
     trusted_key: Annotated[list[Path], BeforeValidator(_as_list)] = Field(
         [], description="Public keys whose model updates are taken. With none, no update is."
     )

@@ -6,12 +6,12 @@ file's name is sent.
 """
 
 import difflib
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from irisedge.core.errors import describe_invalid
-from irisedge.settings import Settings
+from irisedge.settings import KioskSettings, Settings
 from irisedge.updates.messages import Cause, SettingValues, UpdateError
 
 CAMERA = ("width", "height", "pixel_format", "bit_depth", "exposure", "gain", "rotate", "mirror", "stall_s")
@@ -21,6 +21,8 @@ PRIVACY_MODES = ("counts_only", "triggered", "delete_after")
 COUNTS = ("counts_minimum", "counts_interval_s")
 PRIVACY = (*PRIVACY_MODES, *COUNTS)  # for each, the larger value is the stricter
 ALLOWED = (*CAMERA, *VISITS, *REPORTING, *PRIVACY, "group")
+
+Local = TypeVar("Local", bound=KioskSettings)
 
 
 def check_allowed(key: str) -> None:
@@ -44,24 +46,26 @@ def parse_setting(key: str, value: object) -> Any:
         raise UpdateError(Cause.INVALID_SETTING, f"{key}: {describe_invalid(error)}") from None
 
 
-def apply_settings(local: Settings, values: SettingValues) -> Settings:
-    """`local` with `values` over it. Raises `UpdateError`, which names the setting at fault."""
+def apply_settings(local: Local, values: SettingValues) -> Local:
+    """`local` with those of `values` that it has. Raises `UpdateError`, which names the setting at fault."""
     if not values:
         return local
     for key in values:
         check_allowed(key)
+    own = dict(local)
+    arguments: dict[str, Any] = {key: values.get(key, value) for key, value in own.items()}
     try:
-        merged = Settings(**{**dict(local), **values})
+        merged = type(local)(**arguments)
     except ValidationError as error:
         raise UpdateError(Cause.INVALID_SETTING, describe_invalid(error)) from None
-    for key in PRIVACY if local.counts_only else PRIVACY_MODES:
-        if getattr(merged, key) < getattr(local, key):
-            detail = f"{key} may not be looser than the kiosk's own, {str(getattr(local, key)).lower()}"
+    for key in PRIVACY if own.get("counts_only") else PRIVACY_MODES:
+        if key in own and getattr(merged, key) < own[key]:
+            detail = f"{key} may not be looser than the kiosk's own, {str(own[key]).lower()}"
             raise UpdateError(Cause.LOOSER_PRIVACY, detail)
     return merged
 
 
-def still_valid(local: Settings, values: SettingValues) -> SettingValues:
+def still_valid(local: KioskSettings, values: SettingValues) -> SettingValues:
     """Those of `values` that fit `local`, which may have been edited since they were accepted."""
     kept: SettingValues = {}
     for key in sorted(values, key=lambda key: key not in PRIVACY):

@@ -7,7 +7,7 @@ import time
 from irisedge.core.errors import SettingsError, describe
 from irisedge.core.terms import CameraState
 from irisedge.settings import Settings, SourceSettings
-from irisedge.updates.allowed_settings import PRIVACY, apply_settings, still_valid
+from irisedge.updates.allowed_settings import PRIVACY, Local, apply_settings, still_valid
 from irisedge.updates.desired import Assignment
 from irisedge.updates.messages import Cause, Fault, SettingValues, UpdateError
 from irisedge.updates.record import MAX_REJECTIONS, SettingsLayers, SettingsRejection, SettingsTrial
@@ -18,7 +18,7 @@ from irisedge.updates.store import Store
 log = logging.getLogger(__name__)
 
 
-def settings_in_force(local: Settings) -> Settings:
+def settings_in_force(local: Local) -> Local:
     """`local` with the remote settings that its state folder holds. Writes nothing."""
     values = Store(local.state_dir / "models").record.settings.merged(local.group)
     return apply_settings(local, still_valid(local, values))

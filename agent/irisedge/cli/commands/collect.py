@@ -7,11 +7,11 @@ from irisedge.cli.console import print_stderr
 from irisedge.core.errors import IrisEdgeError
 
 if TYPE_CHECKING:
-    from irisedge.settings import SourceSettings
+    from irisedge.settings import KioskSettings
 
 
 def collect(
-    settings: "SourceSettings",
+    settings: "KioskSettings",
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder of images, with manifest.csv.")],
     subject: Annotated[
         str | None, typer.Option(metavar="ID", help="A code, not the volunteer's name.")
