@@ -1,5 +1,6 @@
 """The options that several fleet commands share, and what they turn into."""
 
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from irisedge.cli.console import print_stderr
+from irisedge.cli.flags import Command, with_flags
 from irisedge.core.errors import IrisEdgeError
 from irisedge_deploy.commands.checks import checked, percentages
 
@@ -17,9 +19,6 @@ if TYPE_CHECKING:
     from irisedge_deploy.rollout.target import Target
     from irisedge_deploy.rollout.waves import RolloutPolicy
 
-WAVES = "1,10,50,100"
-MAX_FAILURES = 5
-SOAK_S = 10
 TIMEOUT_S = 180
 
 Key = Annotated[Path, typer.Option(metavar="FILE", help="The private key to sign with.")]
@@ -29,16 +28,6 @@ Trusted = Annotated[
     list[Path] | None, typer.Option(metavar="FILE", help="Also build on what this public key has signed.")
 ]
 Timeout = Annotated[float, typer.Option(min=0, metavar="SECONDS", help="How long kiosks have to follow.")]
-Waves = Annotated[str, typer.Option(help="Percent of online kiosks after each wave.")]
-Canaries = Annotated[list[str] | None, typer.Option(metavar="ID", help="A kiosk for the first wave.")]
-MaxFailures = Annotated[
-    float, typer.Option(min=0, max=100, metavar="PERCENT", help="Halt and revert above this share.")
-]
-Soak = Annotated[float, typer.Option(min=0, metavar="SECONDS", help="How long to watch each wave.")]
-AllowOffline = Annotated[bool, typer.Option("--allow-offline", help="Publish even with no canary online.")]
-SkipOutdated = Annotated[
-    bool, typer.Option("--skip-outdated", help="Go on without kiosks whose agent cannot take it.")
-]
 AllowFewerAnswers = Annotated[
     bool, typer.Option("--allow-fewer-answers", help="Keep it even if it answers far fewer visits.")
 ]
@@ -54,8 +43,27 @@ def parse_target(group: str | None, device: str | None) -> "Target":
     raise IrisEdgeError("give either --group or --device; kiosks that name no group are in `default`")
 
 
-def parse_policy(
-    waves: str, canary: list[str] | None, max_failures: float, soak_s: float, timeout_s: float, *flags: bool
+def with_wave_flags(command: Command) -> Command:
+    """Gives a command the flags of `_parse_policy` in place of its parameter `policy`."""
+    return with_flags(command, "policy", inspect.signature(_parse_policy).parameters.values(), _parse_policy)
+
+
+def _parse_policy(
+    waves: Annotated[str, typer.Option(help="Percent of online kiosks after each wave.")] = "1,10,50,100",
+    canary: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="A kiosk for the first wave.")
+    ] = None,
+    max_failures: Annotated[
+        float, typer.Option(min=0, max=100, metavar="PERCENT", help="Halt and revert above this share.")
+    ] = 5,
+    soak: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="How long to watch each wave.")] = 10,
+    timeout: Timeout = TIMEOUT_S,
+    allow_offline: Annotated[
+        bool, typer.Option("--allow-offline", help="Publish even with no canary online.")
+    ] = False,
+    skip_outdated: Annotated[
+        bool, typer.Option("--skip-outdated", help="Go on without kiosks whose agent cannot take it.")
+    ] = False,
 ) -> "RolloutPolicy":
     from irisedge.updates.messages import MAX_CANARIES
     from irisedge_deploy.rollout.waves import RolloutPolicy
@@ -63,7 +71,9 @@ def parse_policy(
     canaries = list(dict.fromkeys(checked("--canary", name) for name in canary or ()))
     if len(canaries) > MAX_CANARIES:
         raise IrisEdgeError(f"--canary: at most {MAX_CANARIES} can be named")
-    return RolloutPolicy(percentages(waves), canaries, max_failures, soak_s, timeout_s, *flags)
+    return RolloutPolicy(
+        percentages(waves), canaries, max_failures, soak, timeout, allow_offline, skip_outdated
+    )
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Commands that sign a deployment."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,30 +14,26 @@ from irisedge_deploy.commands.options import (
     Timeout,
     Trusted,
     open_publisher,
-    parse_policy,
+    with_wave_flags,
 )
 
 if TYPE_CHECKING:
     from irisedge.settings import BrokerSettings
     from irisedge.updates.messages import SettingValues
+    from irisedge_deploy.rollout.waves import RolloutPolicy
 
 
+@with_wave_flags
 def push(
     model: Annotated[str, typer.Argument(help="A model file, or `starter`.")],
     key: Key,
     settings: "BrokerSettings",
+    policy: "RolloutPolicy",
     group: Group = None,
     device: Device = None,
     shadow: Annotated[
         bool, typer.Option("--shadow", help="Score it beside the active model, and publish only totals.")
     ] = False,
-    waves: options.Waves = options.WAVES,
-    canary: options.Canaries = None,
-    max_failures: options.MaxFailures = options.MAX_FAILURES,
-    soak: options.Soak = options.SOAK_S,
-    timeout: Timeout = options.TIMEOUT_S,
-    allow_offline: options.AllowOffline = False,
-    skip_outdated: options.SkipOutdated = False,
     allow_fewer_answers: options.AllowFewerAnswers = False,
     allow_chance: Annotated[
         bool, typer.Option("--allow-chance", help="Push it even if its card is no better than chance.")
@@ -50,9 +47,7 @@ def push(
     from irisedge.model.predictor import Predictor, model_bytes
     from irisedge_deploy.rollout import models
 
-    policy = parse_policy(
-        waves, canary, max_failures, soak, timeout, allow_offline, skip_outdated, allow_fewer_answers
-    )
+    policy = replace(policy, allow_fewer_answers=allow_fewer_answers)
     data = model_bytes(model)
     try:
         card = Predictor.from_bytes(data).card  # running it is left to the kiosks, on their own CPUs
@@ -67,47 +62,35 @@ def push(
         print((models.push_shadow if shadow else models.push)(publisher, data, card.format, policy))
 
 
+@with_wave_flags
 def promote(
     key: Key,
     settings: "BrokerSettings",
+    policy: "RolloutPolicy",
     group: Group = None,
     device: Device = None,
-    waves: options.Waves = options.WAVES,
-    canary: options.Canaries = None,
-    max_failures: options.MaxFailures = options.MAX_FAILURES,
-    soak: options.Soak = options.SOAK_S,
-    timeout: Timeout = options.TIMEOUT_S,
-    allow_offline: options.AllowOffline = False,
-    skip_outdated: options.SkipOutdated = False,
     allow_fewer_answers: options.AllowFewerAnswers = False,
     trusted_key: Trusted = None,
 ) -> None:
     """Make the shadow model the active one, in waves, with no second download."""
     from irisedge_deploy.rollout import models
 
-    policy = parse_policy(
-        waves, canary, max_failures, soak, timeout, allow_offline, skip_outdated, allow_fewer_answers
-    )
+    policy = replace(policy, allow_fewer_answers=allow_fewer_answers)
     with open_publisher(settings, key, group, device, trusted_key) as publisher:
         print(models.promote(publisher, policy))
 
 
+@with_wave_flags
 def set_settings(
     key: Key,
     settings: "BrokerSettings",
+    policy: "RolloutPolicy",
     assignments: Annotated[list[str] | None, typer.Argument(metavar="KEY=VALUE...")] = None,
     unset: Annotated[
         list[str] | None, typer.Option(metavar="KEY", help="Stop setting this one remotely.")
     ] = None,
     group: Group = None,
     device: Device = None,
-    waves: options.Waves = options.WAVES,
-    canary: options.Canaries = None,
-    max_failures: options.MaxFailures = options.MAX_FAILURES,
-    soak: options.Soak = options.SOAK_S,
-    timeout: Timeout = options.TIMEOUT_S,
-    allow_offline: options.AllowOffline = False,
-    skip_outdated: options.SkipOutdated = False,
     trusted_key: Trusted = None,
 ) -> None:
     """Change kiosks' camera, visit, reporting or group settings, in waves.
@@ -117,7 +100,6 @@ def set_settings(
     from irisedge_deploy.rollout.settings import set_settings
 
     values, removed = _parse_settings(assignments or [], unset or [])
-    policy = parse_policy(waves, canary, max_failures, soak, timeout, allow_offline, skip_outdated)
     with open_publisher(settings, key, group, device, trusted_key) as publisher:
         print(set_settings(publisher, values, removed, policy))
 
