@@ -40,6 +40,17 @@ def test_kiosk_that_does_not_come_up_halts_the_change_and_the_canary_goes_back(f
         kiosk.wait_settings(rotate=180)
 
 
+def test_canary_that_a_rotation_blinds_during_the_soak_halts_the_change(fleet, capsys):
+    canary, other = fleet.add(2)
+    rollout = fleet.in_background(fleet.signed, "set", "rotate=180", "--canary", "k0", "--soak", 100)
+    canary.wait_settings(rotate=180)
+    canary.visit(8)
+    assert rollout.result().startswith("halted in wave 1")
+    assert "k0: rolled_back (unhealthy: most views were refused" in capsys.readouterr().err
+    canary.wait_settings()
+    assert not any(report.settings.values for report in other.reports)
+
+
 def test_kiosk_names_the_privacy_setting_that_it_will_not_loosen(fleet, capsys):
     [kiosk] = fleet.add(counts_only=True)
     assert set_(fleet, "counts_only=false").startswith("halted in wave 1")
@@ -78,7 +89,7 @@ def test_bad_change_is_named_and_publishes_nothing(fleet, subscriber, arguments,
     assert all("/sync/" in got.topic for got in subscriber.received)
 
 
-def test_real_agent_turns_its_camera_undoes_a_port_in_use_and_obeys_requests(
+def test_real_agent_undoes_a_wrong_rotation_and_a_port_in_use_and_obeys_requests(
     fleet, broker, subscriber, tmp_path
 ):
     def run(*arguments):
@@ -91,6 +102,11 @@ def test_real_agent_turns_its_camera_undoes_a_port_in_use_and_obeys_requests(
         assert set_(fleet, "rotate=90", "--device", "lobby") is None
         cv2.imwrite(str(camera / "turned.png"), cv2.rotate(eye(), cv2.ROTATE_90_COUNTERCLOCKWISE))
         assert subscriber.wait("prediction")[0]["sex"] == "female"
+        assert set_(fleet, "rotate=270", "--device", "lobby") is None
+        for number in range(8):
+            cv2.imwrite(str(camera / f"{number}.png"), cv2.rotate(eye(), cv2.ROTATE_90_COUNTERCLOCKWISE))
+        wait_for(lambda: subscriber.messages("model")[-1]["settings"]["state"] == "rolled_back")
+        assert set_(fleet, "rotate=90", "--device", "lobby") is None
         assert set_(fleet, f"metrics_port={broker.port}", "--device", "lobby").startswith("halted")
 
         assert run("pause") is None

@@ -5,6 +5,9 @@ import functools
 import socket
 import threading
 
+import cv2
+import numpy as np
+
 from irisedge.delivery.client import Message, MqttClient
 from irisedge.delivery.messages import Status
 from irisedge.settings import Settings
@@ -26,8 +29,9 @@ GROUP = TOPICS.group("default")
 
 
 @functools.cache
-def located_eye():
-    return locate_eyes(eye())
+def located_eye(turns=0, blur=0):
+    frame = np.ascontiguousarray(np.rot90(eye(), -turns))
+    return locate_eyes(cv2.GaussianBlur(frame, (0, 0), blur) if blur else frame)
 
 
 def shorten_startup_check(monkeypatch):
@@ -105,12 +109,15 @@ class LightKiosk:
     def serving(self):
         return self.updater.models[0].card.name if self.updater.models else None
 
-    def visit(self, count=1):
-        """Each model scores the same drawn eye. Returns the active model's last prediction."""
+    def visit(self, count=1, mounted=0, blur=0):
+        """Each model scores the same drawn eye. Returns the active model's last prediction.
+
+        `mounted` is the `rotate` value that the camera needs.
+        """
         for _ in range(count):
             scorers = [VisitScorer(model) for model in self.updater.models]
             for scorer in scorers:
-                scorer.add(located_eye(), None)
+                scorer.add(located_eye((self.remote.settings.rotate - mounted) // 90 % 4, blur), None)
             self.updater.record_visit(results := [scorer.result() for scorer in scorers])
         return results[0].prediction
 

@@ -11,6 +11,8 @@ from irisedge.updates.messages import UpdateError
 from irisedge.updates.remote_settings import RemoteSettings, settings_in_force
 from irisedge.updates.startup_check import StartupCheck
 from support.fleet import GROUP, TOPICS, Sender
+from support.processes import wait_for
+from support.rigged import REFUSES_ALL, rigged
 
 pytestmark = pytest.mark.usefixtures("quick_settings")
 
@@ -84,6 +86,76 @@ def test_kiosk_with_its_camera_closed_judges_the_settings_when_it_opens_it(kiosk
     kiosk.wait_settings(pixel_format="Y16")
     kiosk.camera = breaks_with_y16
     kiosk.wait_settings("rolled_back")
+
+
+def on_probation(kiosk):
+    return kiosk.remote.store.record.earlier_picture is not None
+
+
+def assert_kept(kiosk, sender, **values):
+    """The kiosk judges the visits so far before it takes a later change."""
+    sender.set(OWN, leave_s=3)
+    kiosk.wait_settings(leave_s=3, **values)
+
+
+@pytest.mark.parametrize("topic", [GROUP, OWN])
+@pytest.mark.parametrize("wrong", [90, 180, 270])
+def test_wrong_rotation_is_undone_by_the_eyes_alone_also_after_a_restart(kiosk, sender, topic, wrong):
+    sender.set(topic, rotate=wrong)
+    kiosk.wait_settings(rotate=wrong)
+    kiosk.restart()
+    assert kiosk.visit(8).reason == "rotated"
+    assert "views were refused" in kiosk.wait_settings("rolled_back").fault.detail
+    kiosk.restart()
+    kiosk.wait_settings("rolled_back")
+    assert (kiosk.visit().sex, on_probation(kiosk)) == ("female", False)
+    sender.set(topic, gain=1)
+    kiosk.wait_settings(gain=1)
+
+
+def test_blinding_settings_are_undone_to_the_last_that_worked_and_privacy_modes_stay(kiosk, sender):
+    private = {"counts_only": True, "delete_after": True}
+    sender.set(exposure=10)
+    kiosk.wait_settings(exposure=10)
+    kiosk.visit(16)
+    sender.set(exposure=900, counts_only=True)
+    kiosk.wait_settings(exposure=900, counts_only=True)
+    sender.set(OWN, gain=5, delete_after=True)
+    kiosk.wait_settings(exposure=900, gain=5, **private)
+    assert kiosk.visit(8, blur=8).probability_female is None
+    for suspect in ({"gain": 5}, {"exposure": 900}):  # each layer gets a try alone, as it may be innocent
+        kiosk.wait_settings("rolled_back", **{"exposure": 10, **private, **suspect})
+        kiosk.visit(8, blur=8)
+    kiosk.wait_settings("rolled_back", exposure=10, **private)
+
+
+def test_right_rotation_passes_and_outlasts_a_camera_that_is_turned_later(kiosk, sender):
+    kiosk.visit(20, mounted=180)
+    sender.set(rotate=180)
+    kiosk.wait_settings(rotate=180)
+    kiosk.visit(20, mounted=180)
+    wait_for(lambda: not on_probation(kiosk))
+    kiosk.visit(60, mounted=0)
+    assert_kept(kiosk, sender, rotate=180)
+
+
+@pytest.mark.parametrize("fault", [{"blur": 8}, {"mounted": 270}])
+def test_settings_are_kept_where_the_earlier_ones_saw_no_better(kiosk, sender, fault):
+    kiosk.visit(20, **fault)
+    sender.set(rotate=90)
+    kiosk.wait_settings(rotate=90)
+    assert kiosk.visit(20, **{"mounted": 90} | fault).probability_female is None
+    assert_kept(kiosk, sender, rotate=90)
+
+
+def test_settings_are_not_blamed_for_a_stricter_model(kiosk, sender, old_model):
+    kiosk.visit(20)
+    sender.set(gain=5)
+    kiosk.wait_settings(gain=5)
+    old_model.write_bytes(rigged("strict", **REFUSES_ALL))
+    kiosk.restart()
+    assert kiosk.visit(20).probability_female is None
+    assert_kept(kiosk, sender, gain=5)
 
 
 def test_broken_camera_does_not_undo_a_privacy_mode(kiosk, sender):

@@ -14,7 +14,8 @@ from irisedge.core.errors import describe_invalid
 from irisedge.settings import KioskSettings, Settings
 from irisedge.updates.messages import Cause, SettingValues, UpdateError
 
-CAMERA = ("width", "height", "pixel_format", "bit_depth", "exposure", "gain", "rotate", "mirror", "stall_s")
+PICTURE = ("width", "height", "pixel_format", "bit_depth", "exposure", "gain", "rotate", "mirror")
+CAMERA = (*PICTURE, "stall_s")
 VISITS = ("leave_s", "pair_wait_s")
 REPORTING = ("health_interval_s", "metrics_port")
 PRIVACY_MODES = ("counts_only", "triggered", "delete_after")

@@ -59,6 +59,13 @@ class SettingsTrial(Payload):
     in_progress: bool  # if a start finds this set, the last run died with the new settings
 
 
+class EarlierPicture(Payload):
+    """Kept until visits have shown that the kiosk can see with new camera settings."""
+
+    settings: SettingsLayers
+    scored_by: Digest | None  # the model that was scoring most visits with them, if one was
+
+
 class SettingsRejection(Payload):
     pushes: tuple[int, int]
     fault: Fault
@@ -72,6 +79,7 @@ class UpdateRecord(Versioned):
     comparisons: tuple[Comparison, ...] = ()  # as they were last published
     settings: SettingsLayers = Field(default_factory=SettingsLayers)
     settings_trial: SettingsTrial | None = None
+    earlier_picture: EarlierPicture | None = None
     settings_rejections: tuple[SettingsRejection, ...] = ()
 
     @property

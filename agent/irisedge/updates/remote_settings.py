@@ -1,8 +1,12 @@
-"""Applying remote settings: the agent starts again with them, and goes back unless it comes up healthy."""
+"""Applying remote settings: the agent starts again with them, and goes back unless it comes up healthy.
+
+Settings that change the picture then stay on probation, until visits show that the kiosk can still see.
+"""
 
 import logging
 import threading
 import time
+from collections import deque
 
 from irisedge.core.errors import SettingsError, describe
 from irisedge.core.terms import CameraState
@@ -10,18 +14,35 @@ from irisedge.settings import Settings, SourceSettings
 from irisedge.updates.allowed_settings import PRIVACY, Local, apply_settings, still_valid
 from irisedge.updates.desired import Assignment
 from irisedge.updates.messages import Cause, Fault, SettingValues, UpdateError
-from irisedge.updates.record import MAX_REJECTIONS, SettingsLayers, SettingsRejection, SettingsTrial
+from irisedge.updates.picture_probation import (
+    RECENT_VISITS,
+    PictureProbation,
+    is_same_picture,
+    usual_scorer,
+    with_earlier_picture,
+)
+from irisedge.updates.record import (
+    MAX_REJECTIONS,
+    EarlierPicture,
+    SettingsLayers,
+    SettingsRejection,
+    SettingsTrial,
+)
 from irisedge.updates.startup_check import StartupCheck
 from irisedge.updates.status import SettingsStatus
 from irisedge.updates.store import Store
+from irisedge.visits.scorer import VisitResult
 
 log = logging.getLogger(__name__)
 
 
 def settings_in_force(local: Local) -> Local:
     """`local` with the remote settings that its state folder holds. Writes nothing."""
-    values = Store(local.state_dir / "models").record.settings.merged(local.group)
-    return apply_settings(local, still_valid(local, values))
+    return _with_layers(local, Store(local.state_dir / "models").record.settings)
+
+
+def _with_layers(local: Local, layers: SettingsLayers) -> Local:
+    return apply_settings(local, still_valid(local, layers.merged(local.group)))
 
 
 class RemoteSettings:
@@ -38,14 +59,22 @@ class RemoteSettings:
         self.updater_thread: threading.Thread | None = None
         self._values: SettingValues = {}
         self._check: StartupCheck | None = None
+        self._probation: PictureProbation | None = None
+        self._recent: deque[str | None] = deque(maxlen=RECENT_VISITS)  # for `usual_scorer`
         self._refusal: Fault | None = None  # of the assigned settings
         self._unusable: Fault | None = None  # accepted settings that the agent can no longer start with
         if (trial := self.store.record.settings_trial) and trial.in_progress:
-            self._roll_back(trial, "the agent died while it tried them")
+            self._roll_back(trial.previous, "the agent died while it tried them")
 
     @property
     def on_trial(self) -> bool:
         return self._check is not None
+
+    @property
+    def has_verdict(self) -> bool:
+        """Whether the visits so far decide the picture's probation."""
+        probation = self._probation
+        return probation is not None and (probation.passed or probation.failed)
 
     def start(self) -> Settings:
         """The settings for the run that begins now."""
@@ -55,8 +84,10 @@ class RemoteSettings:
         if self._unusable:
             values = {key: value for key, value in values.items() if key in PRIVACY}
         self._values = still_valid(self.local, values)
-        self.settings, self.restart_wanted = apply_settings(self.local, self._values), False
-        self._check = None
+        last_run, self.settings = self.settings, apply_settings(self.local, self._values)
+        if not is_same_picture(last_run, self.settings):
+            self._recent.clear()
+        self.restart_wanted, self._check, self._probation = False, None, self._start_probation()
         if trial:
             before = trial.previous.merged(self.local.group)
             needs_camera = any(before.get(key) != values.get(key) for key in SourceSettings.model_fields)
@@ -68,11 +99,16 @@ class RemoteSettings:
         if check := self._check:
             check.observe(camera, time.monotonic())
 
+    def count_visit(self, result: VisitResult) -> None:
+        self._recent.append(result.model.id if result.frames else None)
+        if probation := self._probation:
+            probation.count_visit(result)
+
     def undo(self, error: Exception) -> bool:
         """The run has raised. True if remote settings may be why, and the next `start` goes without them."""
         self._join_updater()
         if trial := self.store.record.settings_trial:
-            self._roll_back(trial, describe(error) or type(error).__name__)
+            self._roll_back(trial.previous, describe(error) or type(error).__name__)
             return True
         if isinstance(error, SettingsError) and self._values.keys() - PRIVACY:
             self._unusable = UpdateError(Cause.UNHEALTHY, describe(error)).fault
@@ -85,6 +121,8 @@ class RemoteSettings:
     def step(self, assigned: Assignment) -> None:
         if not self.restart_wanted:
             self._judge_trial()
+        if not (self.restart_wanted or self.on_trial):
+            self._judge_picture()
         if not self.restart_wanted:
             self._follow(assigned)
 
@@ -117,9 +155,30 @@ class RemoteSettings:
             self.store.update(settings_trial=None)
             self._check = None
         elif verdict == "unhealthy":
-            self._roll_back(trial, f"the camera was still {self._check.camera_fault}")
+            self._roll_back(trial.previous, f"the camera was still {self._check.camera_fault}")
         else:
             self._mark_in_progress(verdict == "pending")
+
+    def _start_probation(self) -> PictureProbation | None:
+        if not (earlier := self.store.record.earlier_picture):
+            return None
+        settings = _with_layers(self.local, earlier.settings)
+        if is_same_picture(settings, self.settings):  # the change has been undone
+            self._recent.extend([earlier.scored_by] * RECENT_VISITS)  # what was known of it still holds
+            self.store.update(earlier_picture=None)
+            return None
+        return PictureProbation(settings, self.settings, earlier.scored_by)
+
+    def _judge_picture(self) -> None:
+        record = self.store.record
+        if not (self._probation and record.earlier_picture):
+            return
+        if self._probation.failed:
+            layers = with_earlier_picture(record.settings, record.earlier_picture.settings)
+            self._roll_back(layers, "most views were refused, so the earlier camera settings are back")
+        elif self._probation.passed:
+            self.store.update(earlier_picture=None)
+            self._probation = None
 
     def _follow(self, assigned: Assignment) -> None:
         """A layer that is refused does not hold the other back."""
@@ -145,11 +204,15 @@ class RemoteSettings:
         if layers.group and "group" in layers.group.values:
             raise UpdateError(Cause.FORBIDDEN_SETTING, "group can only be set for a device")
         values = layers.merged(self.local.group)
-        differs, trial = apply_settings(self.local, values) != self.settings, record.settings_trial
+        settings = apply_settings(self.local, values)
+        differs, trial, earlier = settings != self.settings, record.settings_trial, record.earlier_picture
         if differs and not trial:
             trial = SettingsTrial(previous=record.settings, in_progress=False)
+        if not is_same_picture(settings, self.settings):
+            earlier = self._last_good_picture()
+        changes = {"settings": layers, "settings_trial": trial, "earlier_picture": earlier}
         try:
-            self.store.commit(record.model_copy(update={"settings": layers, "settings_trial": trial}))
+            self.store.commit(record.model_copy(update=changes))
         except OSError as error:
             raise UpdateError(Cause.STORAGE, describe(error)) from None
         self._unusable, self.restart_wanted = None, differs
@@ -158,7 +221,16 @@ class RemoteSettings:
         else:
             self._values = values
 
-    def _roll_back(self, trial: SettingsTrial, why: str) -> None:
+    def _last_good_picture(self) -> EarlierPicture:
+        """What a change of the picture would go back to: the present one, unless that has yet to see."""
+        record = self.store.record
+        earlier, probation = record.earlier_picture, self._probation
+        if earlier and not (probation and probation.is_ahead):
+            return earlier
+        scored_by = usual_scorer(tuple(self._recent)) or (earlier and earlier.scored_by)
+        return EarlierPicture(settings=record.settings, scored_by=scored_by)
+
+    def _roll_back(self, layers: SettingsLayers, why: str) -> None:
         log.warning("undid the remote settings: %s", why)
         record, fault = self.store.record, UpdateError(Cause.UNHEALTHY, why).fault
         rejections = (
@@ -166,7 +238,7 @@ class RemoteSettings:
             *record.settings_rejections,
         )
         self.store.update(
-            settings=trial.previous, settings_trial=None, settings_rejections=rejections[:MAX_REJECTIONS]
+            settings=layers, settings_trial=None, settings_rejections=rejections[:MAX_REJECTIONS]
         )
         self.restart_wanted = True
 

@@ -82,6 +82,9 @@ class Updater:
 
     def record_visit(self, results: Sequence[VisitResult]) -> None:
         """`results` has one result for each of `models`."""
+        self._remote.count_visit(results[0])
+        if self._remote.has_verdict:
+            self._woken.set()
         if any(not probation.ended for probation in self._selector.probations):
             self._visits.append(results)
             self._woken.set()

@@ -95,7 +95,8 @@ def set_settings(
 ) -> None:
     """Change kiosks' camera, visit, reporting or group settings, in waves.
 
-    A kiosk undoes the change unless it comes up healthy with it. Settings that are not named stay.
+    A kiosk undoes the change if it does not come up healthy, or can no longer see.
+    Settings that are not named stay.
     """
     from irisedge_deploy.rollout.settings import set_settings
 
