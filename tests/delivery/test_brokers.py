@@ -129,7 +129,7 @@ def test_a_denied_subscription_is_logged_and_blocks_nothing(broker, caplog, vers
 
 
 def test_a_denied_subscription_is_tried_again(broker, subscriber, monkeypatch):
-    monkeypatch.setattr(client_module, "RESUBSCRIBE_S", 0.1)
+    monkeypatch.setattr("irisedge.delivery.subscriptions.RESUBSCRIBE_S", 0.1)
     heard = []
     subscriber.publish("fleet/groups/a", b"1", retain=True)
     with RuledRelay(broker, denies_filter="fleet/") as relay, client_for(relay) as client:

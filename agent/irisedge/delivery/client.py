@@ -13,9 +13,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from functools import partial
-from typing import NamedTuple, Self
-
-from paho.mqtt.matcher import MQTTMatcher
+from typing import Self
 
 from irisedge.core.logs import ThrottledWarning
 from irisedge.delivery.connection import Connection
@@ -27,11 +25,10 @@ from irisedge.delivery.operations import (
     Operation,
     Publish,
     Refused,
-    Subscribe,
     Unconfirmed,
-    Unsubscribe,
 )
 from irisedge.delivery.reconnect import ReconnectPolicy
+from irisedge.delivery.subscriptions import Handler, Subscriptions
 from irisedge.delivery.transport import PahoClient
 from irisedge.settings import BrokerSettings
 
@@ -39,18 +36,9 @@ __all__ = ["BrokerLimits", "Message", "MqttClient", "Offline", "Refused", "Uncon
 
 log = logging.getLogger(__name__)
 
-Handler = Callable[[Message], None]
 MAX_STALL_S = 2  # the network thread wakes every second
 MAX_CONNECT_S = 120  # a name lookup that times out blocks the thread for a while
-RESUBSCRIBE_S = 60
 CLOSE_WAIT_S = 0.3
-
-
-class _Subscription(NamedTuple):
-    topic_filter: str
-    handler: Handler
-    qos: int
-    answered: threading.Event
 
 
 class MqttClient:
@@ -68,14 +56,11 @@ class MqttClient:
         self.limits = BrokerLimits()  # as announced on the latest connection
         self._new_client = partial(PahoClient, settings, load_credentials(settings), client_id, persistent)
         self._will, self._persistent, self._is_v5 = will, persistent, settings.mqtt_version == "5"
-        self._subscriptions: dict[str, _Subscription] = {}
-        self._matcher = MQTTMatcher()  # type: ignore[no-untyped-call]
-        self._denied: dict[str, str] = {}
-        self._resubscribe_at = 0.0
         self._retained: dict[str, bytes] = {}
         self._on_connect: list[Callable[[], None]] = []
         self._jobs: deque[Operation | list[int]] = deque()  # a list holds serials to acknowledge
         self._lock = threading.RLock()
+        self._subscriptions = Subscriptions(self._submit, self._lock)
         self._connected = threading.Event()
         self._closing = threading.Event()
         self._clean_exit = True
@@ -111,8 +96,7 @@ class MqttClient:
 
         Mosquitto's `acl_file` denies none: it grants the subscription, and then delivers nothing.
         """
-        with self._lock:
-            return dict(self._denied)
+        return self._subscriptions.denied
 
     def wait_connected(self, timeout: float) -> None:
         if not self._connected.wait(timeout):
@@ -124,18 +108,10 @@ class MqttClient:
 
     def subscribe(self, topic_filter: str, handler: Handler, qos: int = 1) -> threading.Event:
         """`handler` runs on the network thread. The event is set when the broker has granted or denied it."""
-        subscription = _Subscription(topic_filter, handler, qos, threading.Event())
-        with self._lock:
-            self._subscriptions[topic_filter] = self._matcher[topic_filter] = subscription
-            self._request(subscription)
-        return subscription.answered
+        return self._subscriptions.add(topic_filter, handler, qos)
 
     def unsubscribe(self, topic_filter: str) -> None:
-        with self._lock:
-            if self._subscriptions.pop(topic_filter, None):
-                del self._matcher[topic_filter]  # type: ignore[no-untyped-call]
-                self._denied.pop(topic_filter, None)
-                self._submit(Unsubscribe(topic_filter))
+        self._subscriptions.remove(topic_filter)
 
     def acknowledge(self, messages: Iterable[Message]) -> None:
         """Tells the broker that these messages of a persistent session are stored."""
@@ -166,21 +142,6 @@ class MqttClient:
         with self._lock:
             self._retained[topic] = payload
             return self.publish(topic, payload, retain=self.limits.retain_available)
-
-    def _request(self, subscription: _Subscription) -> None:
-        subscribe = Subscribe(subscription.topic_filter, subscription.qos)
-        subscribe.outcome.add_done_callback(partial(self._record_answer, subscription))
-        self._submit(subscribe)
-
-    def _record_answer(self, subscription: _Subscription, outcome: Future[None]) -> None:
-        if isinstance(error := outcome.exception(), Offline):
-            return
-        with self._lock:
-            self._denied.pop(subscription.topic_filter, None)
-            if error and subscription.topic_filter in self._subscriptions:
-                self._denied[subscription.topic_filter] = str(error)
-                self._warn(str(error))
-        subscription.answered.set()
 
     def _submit(self, job: Operation | list[int]) -> bool:
         with self._lock:
@@ -222,7 +183,7 @@ class MqttClient:
                 if connection.accepted and connection.limits and accepted_at is None:
                     accepted_at = time.monotonic()
                     self._restore(connection.limits)
-                self._retry_denied_subscriptions()
+                self._subscriptions.retry_denied()
                 self._run_jobs(connection)
         except Exception as error:  # whatever the broker sent, reconnect
             lasted_s = None if accepted_at is None else time.monotonic() - accepted_at
@@ -251,10 +212,9 @@ class MqttClient:
     def _restore(self, limits: BrokerLimits) -> None:
         log.info("connected to %s", self.address)
         with self._lock:
-            self.limits, self._resubscribe_at = limits, time.monotonic() + RESUBSCRIBE_S
+            self.limits = limits
             self._connected.set()
-            for subscription in self._subscriptions.values():
-                self._request(subscription)
+            self._subscriptions.restore()
             for topic, payload in self._retained.items():
                 self.publish(topic, payload, retain=limits.retain_available)
             if self._retained and not limits.retain_available:
@@ -262,23 +222,8 @@ class MqttClient:
         for callback in self._on_connect:
             callback()
 
-    def _retry_denied_subscriptions(self) -> None:
-        if self._denied and time.monotonic() >= self._resubscribe_at:
-            with self._lock:
-                self._resubscribe_at = time.monotonic() + RESUBSCRIBE_S
-                for topic_filter in self._denied:
-                    self._request(self._subscriptions[topic_filter])
-
     def _receive(self, message: Message) -> None:
-        with self._lock:
-            subscriptions = list(self._matcher.iter_match(message.topic))  # type: ignore[no-untyped-call]
-        is_handled = False
-        for subscription in subscriptions:
-            try:
-                subscription.handler(message)
-                is_handled = True
-            except Exception as error:
-                self._warn(f"ignored a message on {subscription.topic_filter}: {type(error).__name__}")
+        is_handled = self._subscriptions.dispatch(message)
         if not is_handled and message.serial is not None:  # or it would hold back every later acknowledgement
             with self._lock:
                 self._jobs.append([message.serial])
