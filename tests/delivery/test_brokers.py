@@ -10,7 +10,9 @@ import pytest
 
 from irisedge.delivery import client as client_module
 from irisedge.delivery.client import BrokerLimits, Message, MqttClient, Refused
+from irisedge.delivery.credentials import load_credentials
 from irisedge.delivery.reconnect import ReconnectPolicy
+from irisedge.delivery.transport import PahoClient
 from irisedge.settings import BrokerSettings
 from support.broker import Broker, Subscriber, needs_mosquitto
 from support.cloud import cloud_broker
@@ -54,6 +56,24 @@ def test_websockets_carry_a_models_parts(tmp_path, certificate, scheme, version)
         assert [outcome.exception(30) for outcome in outcomes] == [None] * len(payloads)
         wait_for(lambda: len(heard) == len(payloads))
     assert [message.payload for message in heard] == payloads
+
+
+def test_a_websocket_sends_at_once_and_loses_nothing_to_a_full_buffer(tmp_path):
+    """The second needs a private method of paho's to be overridden."""
+    port, payload = free_port(), random.Random(0).randbytes(500_000)
+    settings = BrokerSettings(broker=f"ws://127.0.0.1:{port}")
+    client = PahoClient(settings, load_credentials(settings), "kiosk")
+    config = f"listener {port} 127.0.0.1\nprotocol websockets\nsocket_domain ipv4\n"
+    with Broker(tmp_path / "broker", config) as broker, Subscriber(broker) as subscriber:
+        client.open()
+        wait_for(lambda: not client.loop(0.01) and client.is_connected())
+        with socket.socket(fileno=socket.dup(client.socket().fileno())) as channel:
+            assert channel.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+            channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 16_384)
+        client.publish("chunk", payload, qos=1)
+        wait_for(lambda: not client.loop(0.01) and subscriber.received, pause=0)
+        client.disconnect()
+    assert subscriber.received[0].payload == payload
 
 
 def test_the_alpn_name_is_offered(certificate):

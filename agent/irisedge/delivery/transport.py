@@ -1,6 +1,7 @@
 """Setting paho's client up for a broker's address: TCP or WebSockets, TLS, and the password."""
 
 import socket
+from typing import Any
 
 import paho.mqtt.client as paho
 from paho.mqtt.enums import CallbackAPIVersion
@@ -33,6 +34,7 @@ class PahoClient(paho.Client):
             reconnect_on_failure=False,
             manual_ack=persistent,
         )
+        self.on_socket_open = _disable_nagle
         if path:
             self.ws_set_options(path)
         if credentials.username:
@@ -54,13 +56,14 @@ class PahoClient(paho.Client):
             properties.ReceiveMaximum = SESSION_WINDOW
         self.connect(*endpoint, clean_start=not self._persistent, properties=properties)
 
-    def _create_socket_connection(self) -> socket.socket:
-        channel = super()._create_socket_connection()
-        channel.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return channel
-
     def _sock_send(self, buf: bytes | bytearray) -> int:
         # paho's WebSocket returns 0 for a frame sent in part, and paho then drops the packet.
         if sent := super()._sock_send(buf):
             return sent
         raise BlockingIOError
+
+
+def _disable_nagle(_client: object, _data: object, channel: Any) -> None:
+    """Through a duplicate of the descriptor, since paho's WebSocket has no `setsockopt`."""
+    with socket.socket(fileno=socket.dup(channel.fileno())) as duplicate:
+        duplicate.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
