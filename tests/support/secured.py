@@ -1,12 +1,12 @@
 """The manual's commands for a fleet, run under a scratch root, and the broker that they set up."""
 
 import re
+import socket
 import subprocess
 import sys
 
 from support.broker import Broker
 from support.data import ROOT
-from support.processes import free_port
 
 # Whatever would change the host is left out, or pointed at the scratch root.
 PRELUDE = """
@@ -51,9 +51,13 @@ class SecuredBroker(Broker):
     """The shipped configuration, with its paths moved under `root` and its listener onto loopback."""
 
     def __init__(self, root):
-        port = free_port()
         (root / "etc/mosquitto/conf.d").mkdir(parents=True)
-        run_commands(*commands("install.md", "Set up the broker"), root, port)
+        with (
+            socket.socket() as reserved
+        ):  # the set-up takes seconds, in which another test could get the port
+            reserved.bind(("127.0.0.1", 0))
+            port = reserved.getsockname()[1]
+            run_commands(*commands("install.md", "Set up the broker"), root, port)
         shipped = (root / "etc/mosquitto/conf.d/irisedge.conf").read_text()
         config = shipped.replace(" /etc/", f" {root}/etc/").replace(
             "listener 8883", f"listener {port} 127.0.0.1"
