@@ -37,6 +37,11 @@ def publish_all(client: MqttClient, messages: Iterable[tuple[str, bytes]], retai
         _wait(client, outcome)
 
 
+def round_trip(client: MqttClient) -> None:
+    """Wait for what is already on its way. A silence alone may be a busy broker, or a lost packet."""
+    _wait(client, client.round_trip())
+
+
 def _wait(client: MqttClient, outcome: Future[None]) -> None:
     try:
         outcome.result(PUBLISH_TIMEOUT_S)

@@ -19,7 +19,7 @@ from irisedge.core.names import NAME
 from irisedge.delivery.client import Message, MqttClient, Offline
 from irisedge.delivery.messages import Versioned
 from irisedge.delivery.topics import Topics
-from irisedge_deploy.connection import BROKER_TIMEOUT_S, publish
+from irisedge_deploy.connection import BROKER_TIMEOUT_S, publish, round_trip
 
 MAX_KIOSKS = 100_000
 PAGE_KIOSKS = 400  # under 64 KB, even with the longest names
@@ -111,9 +111,10 @@ def read_retained(
             raise Offline(f"{client.address}: no answer in {BROKER_TIMEOUT_S} s")
         if catch_up:
             catch_up()
-        return arrived.get(timeout=timeout_s).payload
-    except queue.Empty:
-        return b""
+        with contextlib.suppress(queue.Empty):
+            return arrived.get(timeout=timeout_s).payload
+        round_trip(client)
+        return b"" if arrived.empty() else arrived.get().payload
     finally:
         client.unsubscribe(topic)
 

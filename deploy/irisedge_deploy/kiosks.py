@@ -13,7 +13,7 @@ from irisedge.delivery.client import Message, MqttClient, Offline
 from irisedge.delivery.messages import Health, Payload, Status
 from irisedge.delivery.topics import ANY, Topics
 from irisedge.updates.status import ModelStatus
-from irisedge_deploy.connection import BROKER_TIMEOUT_S
+from irisedge_deploy.connection import BROKER_TIMEOUT_S, round_trip
 from irisedge_deploy.inventory import Inventory
 
 REPORTS: dict[str, type[Payload]] = {"status": Status, "model": ModelStatus, "health": Health}
@@ -62,11 +62,15 @@ class KioskReports:
     def listen(self, client: MqttClient, leaf: str, timeout_s: float) -> bool:
         return client.subscribe(self._topics.kiosk(ANY, leaf), self._receive).wait(timeout_s)
 
-    def wait_until_quiet(self) -> None:
-        """For a reader that may not publish, and so cannot use `catch_up`."""
+    def wait_until_quiet(self, client: MqttClient, wanted: Sequence[tuple[str, str]] = ()) -> None:
+        """For a reader that may not publish, and so cannot use `catch_up`. Having all `wanted` ends it."""
         self._last_new_report = time.monotonic()
-        while time.monotonic() - self._last_new_report < QUIET_S:
-            time.sleep(0.02)
+        while not (wanted and all(self._has(*report) for report in wanted)):
+            if time.monotonic() - (latest := self._last_new_report) >= QUIET_S:
+                round_trip(client)
+                if self._last_new_report == latest:
+                    return
+            time.sleep(0.002)
 
     def fetch(self, client: MqttClient, devices: Sequence[str]) -> None:
         """Read retained reports by their exact topics. Call `listen` first, whose handler gets them."""
@@ -75,9 +79,7 @@ class KioskReports:
             answers = [client.subscribe(self._topics.kiosk(*report), lambda _: None) for report in wanted]
             if not answers[-1].wait(BROKER_TIMEOUT_S):
                 raise Offline(f"{client.address}: no answer in {BROKER_TIMEOUT_S} s")
-            deadline = time.monotonic() + QUIET_S
-            while time.monotonic() < deadline and not all(self._has(*report) for report in wanted):
-                time.sleep(0.002)
+            self.wait_until_quiet(client, wanted)
             for report in wanted:
                 client.unsubscribe(self._topics.kiosk(*report))
 

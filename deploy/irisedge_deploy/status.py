@@ -34,7 +34,7 @@ def collect_reports(client: MqttClient, topics: Topics) -> KioskReports:
     for leaf in REPORTS:
         if not reports.listen(client, leaf, BROKER_TIMEOUT_S):
             raise Offline(f"{client.address}: no answer in {BROKER_TIMEOUT_S} s")
-        reports.wait_until_quiet()
+        reports.wait_until_quiet(client)
     if not wildcards_work.is_set():
         reports.fetch(client, list(reports.inventory.kiosks))
     return reports

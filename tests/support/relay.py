@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import threading
+import time
 
 
 class Relay:
@@ -77,6 +78,18 @@ class RuledRelay(Relay):
     def _filters(self):
         session = _Session(self)
         return session.upstream, session.downstream
+
+
+class LaggingRelay(Relay):
+    """Holds the broker's stream up before each message, as a busy broker or a lossy line does."""
+
+    def _filters(self):
+        def lagging(server):
+            for head, body in _packets(server):
+                time.sleep(0.01 * (head[0] >> 4 == PUBLISH))
+                yield head + body
+
+        return read_chunks, lagging
 
 
 CONNECT, PUBLISH, SUBSCRIBE, SUBACK, UNSUBSCRIBE = 1, 3, 8, 9, 10

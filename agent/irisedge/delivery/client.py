@@ -26,6 +26,7 @@ from irisedge.delivery.operations import (
     Publish,
     Refused,
     Unconfirmed,
+    Unsubscribe,
 )
 from irisedge.delivery.reconnect import ReconnectPolicy
 from irisedge.delivery.subscriptions import Handler, Subscriptions
@@ -134,7 +135,7 @@ class MqttClient:
                 self.subscribe(topic, lambda _: None, qos=0)
             is_submitted = self._submit(publish)
         if not is_submitted:
-            publish.outcome.set_exception(Offline(f"{self.address}: {self.fault or 'not connected'}"))
+            publish.outcome.set_exception(self._offline())
         return publish.outcome
 
     def publish_retained(self, topic: str, payload: bytes) -> Future[None]:
@@ -142,6 +143,16 @@ class MqttClient:
         with self._lock:
             self._retained[topic] = payload
             return self.publish(topic, payload, retain=self.limits.retain_available)
+
+    def round_trip(self) -> Future[None]:
+        """Done once all that the broker had sent by now has been handled. It needs no right to any topic."""
+        nothing = Unsubscribe("irisedge-round-trip")
+        if not self._submit(nothing):
+            nothing.outcome.set_exception(self._offline())
+        return nothing.outcome
+
+    def _offline(self) -> Offline:
+        return Offline(f"{self.address}: {self.fault or 'not connected'}")
 
     def _submit(self, job: Operation | list[int]) -> bool:
         with self._lock:
