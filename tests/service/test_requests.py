@@ -7,6 +7,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
 from irisedge import Capture, Predictor, Settings, run_agent
+from irisedge.service.state import StateFile
 from support.broker import needs_mosquitto
 from support.films import StreamCamera, empty, eye, png, write_captures
 from support.kiosk import Kiosk
@@ -182,18 +183,28 @@ def test_so_does_an_sdks_capture(agent, subscriber):
     assert answers_by_request(subscriber) == [("a", probability_of(1)), ("z", probability_of(2))]
 
 
-def test_what_is_captured_during_a_pause_is_never_read(agent, subscriber, tmp_path):
+@pytest.mark.parametrize("lost", [["outbox.sqlite*"], ["outbox.*", "agent.json"]])
+def test_what_is_captured_during_a_pause_is_never_read(agent, subscriber, tmp_path, lost):
     folder = write_captures(tmp_path / "in", 0)
     with agent(source=folder, watch=True):
         assert ask(subscriber, "pause", "p")["ok"]
         write_captures(folder, 1)
         assert ask(subscriber, "resume", "r")["ok"]
-    for path in tmp_path.glob("outbox.sqlite*"):
+    for path in [path for pattern in lost for path in tmp_path.glob(pattern)]:
         path.unlink()
     with agent(source=folder, watch=True):
         write_captures(folder, 1, first=1)
         subscriber.wait("prediction")
     assert answers_by_request(subscriber) == [(None, probability_of(1))]
+
+
+def test_a_clone_that_drops_its_id_keeps_a_pause_even_one_from_an_earlier_release(tmp_path):
+    (tmp_path / "agent.json").write_text('{"format":1,"device_id":"original","paused":true}')
+    StateFile(tmp_path)
+    (tmp_path / "agent.json").unlink()
+    clone = StateFile(tmp_path).current
+    assert (clone.paused, clone.device_id == "original") == (True, False)
+    assert StateFile(tmp_path).current == clone
 
 
 def test_a_pause_that_cannot_be_saved_holds_but_is_an_error(broker, subscriber, camera, tmp_path):

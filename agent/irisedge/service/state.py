@@ -20,6 +20,9 @@ log = logging.getLogger(__name__)
 FORMAT = 1
 RETRY_S = 2
 STATE_FILE = "agent.json"
+# Written from the first pause on. Deleting `agent.json`, as one does to give a clone its own id, must neither
+# switch a paused camera on nor let what was captured during a pause be read.
+PAUSE_COPY = "agent.copy.json"
 OUTBOX_FILE = "outbox.sqlite"
 
 
@@ -62,8 +65,11 @@ def refuse_newer_format(path: Path, text: bytes, known: int) -> None:
 
 
 def read_state(folder: Path) -> AgentState | None:
+    return _read(folder / STATE_FILE)
+
+
+def _read(path: Path) -> AgentState | None:
     """A damaged file may have recorded a pause, so it reads as one."""
-    path = folder / STATE_FILE
     try:
         text = path.read_bytes()
         refuse_newer_format(path, text, FORMAT)
@@ -81,18 +87,25 @@ class StateFile:
     def __init__(self, folder: Path) -> None:
         self._path = folder / STATE_FILE
         found = read_state(folder)
-        self.current = found or AgentState(device_id=_new_device_id())
-        self._saved = None if self.current.was_damaged else found
+        self.current = found or _first_state(folder)
+        self._copy = folder / PAUSE_COPY
+        lacks_copy = self._has_been_paused and not self._copy.exists()
+        self._saved = None if self.current.was_damaged or lacks_copy else found
         self._retry_at = 0.0
         self._warn = ThrottledWarning(log)
         self.update()
+
+    @property
+    def _has_been_paused(self) -> bool:
+        return self.current.paused or self.current.resumed_at is not None
 
     def update(self, **changes: object) -> bool:
         """True if the state is now on the disk."""
         self.current = self.current.model_copy(update=changes)
         if self.current != self._saved:
             try:
-                write_atomically(self._path, self.current.model_dump_json().encode())
+                for path in (self._path, self._copy) if self._has_been_paused else (self._path,):
+                    write_atomically(path, self.current.model_dump_json().encode())
                 self._saved = self.current
             except OSError as error:
                 self._warn(f"{describe(error)}; a restart would forget this state")
@@ -103,6 +116,11 @@ class StateFile:
         if self._retry_at and time.monotonic() >= self._retry_at:
             self._retry_at = 0
             self.update()
+
+
+def _first_state(folder: Path) -> AgentState:
+    copy, device_id = _read(folder / PAUSE_COPY), _new_device_id()
+    return copy.model_copy(update={"device_id": device_id}) if copy else AgentState(device_id=device_id)
 
 
 def _new_device_id() -> str:
