@@ -129,7 +129,9 @@ class SignedDeployment(Versioned):
 
     deployment: str = Field(description="A Deployment as JSON text, so that the signed bytes are exact.")
     key: str = Field(pattern=r"^[0-9a-f]{16}$", description="The start of the public key's SHA-256.")
-    signature: str = Field(pattern=r"^[0-9a-f]{128}$")
+    signature: str = Field(
+        pattern=r"^[0-9a-f]{128}$", description="Over `irisedge deployment`, a line feed and that text."
+    )
 
 
 class ChunkIndex(Versioned):

@@ -17,6 +17,7 @@ class FleetTopics(Topics):
         return self.fleet(f"devices/{name}")
 
     def chunk(self, model: str, number: int) -> str:
+        """A whole chunk. Only agents of the first release need it, so it is sent where the broker allows."""
         return self.fleet(f"models/{model}/{number}")
 
     def chunk_parts(self, model: str, number: int, size: int) -> list[str]:
