@@ -76,4 +76,6 @@ def test_the_tutorial_leads_from_a_camera_to_counts(tmp_path, broker, subscriber
         assert sum(int(row[sex]) for sex in ("female", "male", "undetermined")) > 0
 
         reader.run(*reader.step("7. Change a setting from the desk"))
-        assert "leave_s=0.8" in reader.run(push_and_status.splitlines()[-1])
+        assert "leave_s=0.6" in reader.run(push_and_status.splitlines()[-1])
+        # With a `leave_s` as long as the simulator's gaps, its visitors would merge into one.
+        subscriber.wait("prediction", len(subscriber.messages("prediction")) + 2)

@@ -48,7 +48,7 @@ def main() -> None:
         extra = EXTRA_BY_MODULE.get((error.name or "").partition(".")[0])
         if extra is None:
             raise
-        print_stderr(f'irisedge: this needs the [{extra}] extra. In a checkout: pip install ".[{extra}]"')
+        print_stderr(f'irisedge: this needs an extra: {sys.executable} -m pip install "irisedge[{extra}]"')
         sys.exit(1)
 
 
