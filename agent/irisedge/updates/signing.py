@@ -3,10 +3,8 @@
 A deployment is parsed only after its signature has been verified.
 """
 
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from cryptography.exceptions import InvalidSignature
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from pydantic import ValidationError
 
 from irisedge.core.errors import describe_invalid
@@ -14,6 +12,9 @@ from irisedge.core.limits import MESSAGE_BYTES
 from irisedge.delivery.messages import Versioned
 from irisedge.updates.keys import Keyring, key_id
 from irisedge.updates.messages import Cause, Deployment, SignedDeployment, UpdateError
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 # So that nothing else that the same key has signed can pass for a deployment.
 CONTEXT = b"irisedge deployment\n"
@@ -26,7 +27,7 @@ class VerifiedDeployment(NamedTuple):
     signed: SignedDeployment
 
 
-def sign(deployment: Deployment, key: Ed25519PrivateKey) -> SignedDeployment:
+def sign(deployment: Deployment, key: "Ed25519PrivateKey") -> SignedDeployment:
     text = deployment.encode()
     return SignedDeployment(
         deployment=text.decode(), key=key_id(key.public_key()), signature=key.sign(CONTEXT + text).hex()
@@ -39,6 +40,8 @@ def verify(payload: bytes, topic: str, keys: Keyring) -> VerifiedDeployment:
     if signed.key not in keys:
         trusted = ", ".join(keys) or "no key"
         raise UpdateError(Cause.UNTRUSTED_KEY, f"signed with key {signed.key}; trusted: {trusted}")
+    from cryptography.exceptions import InvalidSignature
+
     text = signed.deployment.encode()
     try:
         keys[signed.key].verify(bytes.fromhex(signed.signature), CONTEXT + text)

@@ -50,6 +50,7 @@ class Updater:
         self._woken, self._closing = threading.Event(), threading.Event()
         self._visits: deque[Sequence[VisitResult] | None] = deque()  # None ends a block of counts
         self._released_at, self._saved_at = 0.0, time.monotonic()
+        self._is_polling = False
         self._reported: ModelStatus | None = None
         self._reported_steps: list[str] = []
         self._warn = ThrottledWarning(log)
@@ -85,9 +86,11 @@ class Updater:
         self._remote.count_visit(results[0])
         if self._remote.has_verdict:
             self._woken.set()
-        if any(not probation.ended for probation in self._selector.probations):
+        if running := [probation for probation in self._selector.probations if not probation.ended]:
             self._visits.append(results)
-            self._woken.set()
+            # A shadow answers nobody, so its visits can wait for the next poll.
+            if not (self._is_polling and running == [self._selector.shadow]):
+                self._woken.set()
 
     def release_totals(self) -> None:
         """In counts-only mode: a `counts` message has just reported every woman and man so far."""
@@ -108,7 +111,8 @@ class Updater:
                 self._warn(f"updates: {type(error).__name__}: {error}")
                 self._reconciler.close()
             has_totals = any(probation.has_unpublished_visits for probation in self._selector.probations)
-            must_poll = self._remote.on_trial or (has_totals and not self._settings.counts_only)
+            self._is_polling = self._remote.on_trial or (has_totals and not self._settings.counts_only)
+            must_poll = self._is_polling or self._visits
             self._woken.wait(
                 min(POLL_S, self._reconciler.timeout_s) if must_poll else self._reconciler.timeout_s
             )

@@ -1,7 +1,7 @@
 """The localizer's two networks, and what they are fed. irisedge_training.localizer trains them."""
 
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -57,7 +57,7 @@ def session_options() -> Any:
 def session(name: str) -> Any:
     """One network, loaded on first use, to run on one thread."""
     options = session_options()
-    weights = (files("irisedge.vision") / "weights" / f"{name}.onnx").read_bytes()
+    weights = Path(__file__).with_name("weights") / f"{name}.onnx"  # given bytes, a session keeps them
     return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
 
