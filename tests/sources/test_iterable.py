@@ -69,15 +69,17 @@ def test_a_wrong_item_is_named(item, cause):
         take(source)
 
 
-def test_what_an_sdk_queued_during_a_pause_is_discarded(monkeypatch):
+@pytest.mark.parametrize("deadline_s", [30, 0])
+def test_what_an_sdk_queued_during_a_pause_is_discarded(monkeypatch, deadline_s):
     monkeypatch.setattr(iterable, "QUEUED_S", 0.5)
-    monkeypatch.setattr(iterable, "MAX_DISCARD_S", 30)
+    monkeypatch.setattr(iterable, "MAX_DISCARD_S", deadline_s)
     sdk = queue.SimpleQueue()
     with reading(iter(sdk.get, None)) as source:
         assert source.next(0.01) is None
         for _ in range(3):
             sdk.put(Capture(eye(), "during"))
         source.discard_backlog()
+        assert [source.next(0.6) for _ in range(4)] == [None] * 4
         sdk.put(Capture(eye(), "after"))
         assert take(source).request == "after"
 

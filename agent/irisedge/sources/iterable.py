@@ -25,7 +25,7 @@ Frames = Iterable[NDArray[Any] | tuple[NDArray[Any], float] | Capture]
 Reply = tuple[float, TimedFrame | StillVisit | Exception]  # with its arrival, by time.monotonic
 
 QUEUED_S = 0.05  # an item that comes this soon after it is asked for was waiting in the SDK's queue
-MAX_DISCARD_S = 1.0  # a fast camera never makes anyone wait that long
+MAX_DISCARD_S = 1.0  # a fast camera never makes anyone wait that long, so its frames need a limit
 
 
 class IterableSource(Source):
@@ -39,6 +39,7 @@ class IterableSource(Source):
         self._asked_at: float | None = None
         self._requested_at = -math.inf
         self._gives_stills = False
+        self._has_backlog = False  # the SDK has made nobody wait since the last pause
         self._to_grey = GreyConverter(settings.bit_depth)
         self._reader = threading.Thread(target=self._read, args=(iter(frames),), name="frames", daemon=True)
         self._reader.start()
@@ -60,12 +61,17 @@ class IterableSource(Source):
             raise item
         self.state, self._gives_stills = "ok", isinstance(item, StillVisit)
         self.frames_read += len(item.frames) if isinstance(item, StillVisit) else 1
+        if self._has_backlog and self._gives_stills:
+            return None
         names_request = isinstance(item, StillVisit) and item.request is not None
         return item if names_request or self._is_recording or arrived >= self._requested_at else None
 
     def discard_backlog(self) -> float:
-        """An SDK's queue fills up while nobody reads it, so this takes what it has ready."""
-        deadline = time.monotonic() + MAX_DISCARD_S
+        """An SDK's queue fills up while nobody reads it, so this takes what it has ready.
+
+        If that outlasts the deadline, `next` goes on dropping captures until the queue is empty.
+        """
+        deadline, self._has_backlog = time.monotonic() + MAX_DISCARD_S, not self._is_recording
         while not self._is_recording and time.monotonic() < deadline and (reply := self._ask(QUEUED_S)):
             if isinstance(reply[1], Exception):  # `next` reports it
                 self._asked_at = time.monotonic()
@@ -92,7 +98,9 @@ class IterableSource(Source):
         try:
             reply = self._replies.get(timeout=wait_s)
         except queue.Empty:
+            self._has_backlog &= time.monotonic() - self._asked_at < QUEUED_S
             return None
+        self._has_backlog &= reply[0] - self._asked_at < QUEUED_S
         self._asked_at = None
         return reply
 
