@@ -88,7 +88,7 @@ def blurred(sigma):
         (lambda: eye() // 8, "check the illuminator", "brightness"),
         (lambda: blurred(4), "focus", "focus"),
         (lambda: cv2.resize(eye(), None, fx=0.65, fy=1), "stretched", "distorted"),
-        (lambda: eye_at(160, 135, 105), "Move back", "crop outside"),
+        (lambda: eye_at(160, 125, 114), "Move back", "crop outside"),
         (lambda: eye_at(45, 135, 46), "towards the centre", "crop outside"),
     ],
 )

@@ -45,6 +45,36 @@ def test_infrared_eyes_get_modest_and_steady_answers(starter):
     assert sum({"female", "male"} <= sexes for sexes in by_subject.values()) <= 0.15 * len(by_subject)
 
 
+def test_an_eye_that_is_cut_as_an_iso_record_is_scored_and_less_sure(starter):
+    whole, narrow, female = [], [], []
+    for row in read_rows(real_data("canada/manifest.csv")):
+        frame = read_image(row["path"])
+        answer = starter.predict(frame)
+        x, y, r = answer.iris.x, answer.iris.y, answer.iris.r
+        part = frame[round(y - 1.2 * r) : round(y + 1.2 * r), round(x - 1.6 * r) : round(x + 1.6 * r)]
+        whole.append(answer.probability_female)
+        narrow.append(starter.predict(part).probability_female)
+        female.append(row["sex"] == "female")
+    assert None not in narrow
+    whole, narrow = np.array(whole) - 0.5, np.array(narrow) - 0.5
+    assert np.abs(narrow).mean() < 0.75 * np.abs(whole).mean()
+    assert ((narrow > 0) == female)[np.abs(narrow) >= 0.2].mean() >= 0.85
+
+
+def test_an_eye_at_the_edge_of_the_frame_is_still_refused(starter):
+    frame = read_image(read_rows(real_data("canada/manifest.csv"))[0]["path"])
+    iris = starter.predict(frame).iris
+    assert starter.predict(frame[:, round(iris.x - 0.9 * iris.r) :]).reason == Reason.OUT_OF_FRAME
+
+
+def test_confidence_of_90_percent_held_for_each_sex_on_each_unseen_source(starter):
+    assert len(starter.card.by_source) == 3
+    for figures in starter.card.by_source.values():
+        for sure in (figures.female_sure, figures.male_sure):
+            assert sure.right + sure.wrong >= 0.4
+            assert sure.right >= 0.9 * (sure.right + sure.wrong)
+
+
 def test_a_format_1_model_gives_the_probability_of_its_own_graph(released):
     model, frame = (
         Predictor.load(released.starter),

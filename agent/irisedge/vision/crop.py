@@ -5,6 +5,7 @@ At full scale the iris has a radius of 120 pixels, with 100 more above it and on
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import cv2
@@ -60,12 +61,7 @@ class Crop(BaseModel):
     @property
     def shape(self) -> tuple[int, int]:
         above, below, sideways = REACH[self.region]
-        full = POLAR_SHAPE if self.is_polar else (above + below, 2 * sideways)
-        rows, columns = (
-            step * math.ceil(side * self.scale / step - 1e-9)
-            for side, step in zip(full, SHAPE_STEP, strict=True)
-        )
-        return rows, columns
+        return _scaled(POLAR_SHAPE if self.is_polar else (above + below, 2 * sideways), self.scale)
 
     @property
     def name(self) -> str:
@@ -81,6 +77,14 @@ class Crop(BaseModel):
         """Where the iris centre lies in the crop, as x and y."""
         rows, columns = self.shape
         return columns / 2 - 0.5, rows - REACH[self.region].below * self.scale - 0.5
+
+
+@lru_cache
+def _scaled(shape: tuple[int, int], scale: float) -> tuple[int, int]:
+    rows, columns = (
+        step * math.ceil(side * scale / step - 1e-9) for side, step in zip(shape, SHAPE_STEP, strict=True)
+    )
+    return rows, columns
 
 
 def padded_share(frame_shape: tuple[int, ...], iris: Circle, reach: Reach = OCULAR) -> float:

@@ -18,7 +18,7 @@ def square_around(frame: Frame, centre: Circle, reach: float, size: int, roll: f
     An eye that is turned by `roll` degrees is upright in it.
     """
     step = 2 * reach * centre.r / size
-    samples = 1 if step < 1.25 else 2 if step < 4 else MAX_SAMPLES
+    samples = 1 if step < 1.25 else 2 if step < 10 else MAX_SAMPLES
     fine, side = step / samples, size * samples
     cos, sin, half = fine * math.cos(math.radians(roll)), fine * math.sin(math.radians(roll)), (side - 1) / 2
     to_frame = np.array(

@@ -29,8 +29,8 @@ class PerEyeHead:
 class PerEyeSvm:
     """`left` and `right` say how each row looks. One that is neither trains both eyes' SVMs."""
 
-    # A higher cost is no more accurate across cameras, and less steady from one frame to the next.
-    settings = ({"cost": 3.0},)
+    # A lower cost is less accurate, and a higher one less steady from one frame to the next.
+    settings = ({"cost": 4.0},)
 
     def __init__(self, features: Features, female: Flags, left: Flags, right: Flags) -> None:
         # Each eye's SVM sees half of the rows, so twice as many can be solved exactly.

@@ -1,6 +1,5 @@
 """From a view's codes to its features, or straight to its share of a linear score."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -33,13 +32,13 @@ def _shares(graph: GraphBuilder, codes: str, pooling: Pooling, weights: Weights)
     for row in weights:
         if isinstance(pooling, CodeImage):
             integers, step = quantize_weights(row.reshape(pooling.shape) * pooling.step)
-            terms = graph.cast(graph.op("Mul", indices, graph.cast(folded(integers), np.int32)), np.int64)
+            terms = graph.op("Mul", indices, graph.cast(folded(integers), np.int32))
         else:
             # In int8, the rounding of a code that fills a flat block would add up to a visible error.
-            no_overflow = (2**31 - 1) // math.prod(pooling.shape)
-            integers, step = quantize_weights(pooling.table(row), min(2**15 - 1, no_overflow))
-            terms = graph.cast(graph.op("GatherElements", integers.ravel(), indices), np.int32)
-        shares.append(graph.op("Mul", graph.cast(graph.total(terms), np.float32), [step]))
+            integers, step = quantize_weights(pooling.table(row))
+            terms = graph.op("GatherElements", integers.ravel(), indices)
+        # onnxruntime sums floats several times as fast as integers.
+        shares.append(graph.op("Mul", graph.total(graph.cast(terms, np.float32)), [step]))
     return graph.op("Concat", *shares, axis=0)
 
 
@@ -48,7 +47,7 @@ def weighted_sums(graph: GraphBuilder, features: str, weights: Weights) -> str:
     integers, steps = zip(*map(quantize_weights, weights), strict=True)
     widened = graph.op("Mul", graph.cast(np.array(integers), np.float32), np.array(steps)[:, None])
     # For MatMul or Gemm, onnxruntime would pad so few rows of weights to 16, and read them all.
-    return graph.op("Einsum", widened, features, equation="sf,of->s")
+    return graph.op("ReduceSum", graph.op("Mul", widened, features), [1], keepdims=0)
 
 
 def all_features(graph: GraphBuilder, views: CodedViews) -> str:
