@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# onnxruntime has no build for a later Python yet.
+PYTHON ?= python$(shell cat .python-version)
 # The folder of real images, for tests, benchmarks and retraining.
 export IRIS_TEST_DATA ?= ../shared/data
 BIN := .venv/bin

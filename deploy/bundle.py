@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/env python3.14
 """Builds one archive that installs a kiosk with no checkout and no network.
 
 It is a Python zip application: the installer, the unit, and every wheel for each kind of kiosk.
@@ -17,7 +17,7 @@ from kiosk_installer.host import CHECKOUT, InstallError, run
 from kiosk_installer.releases import EXTRAS, WHEEL_LIST, platform_name
 
 MACHINES = ("x86_64", "aarch64")
-PYTHONS = ("3.11", "3.13")  # Debian 12's and Debian 13's
+PYTHONS = (CHECKOUT / ".python-version").read_text().split()
 GLIBC_MINORS = range(17, 37)  # manylinux2014 to Debian 12; pip accepts only the tags that it is given
 PIP = (sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check")
 

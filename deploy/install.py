@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/env python3.14
 """Installs, upgrades or removes the irisedge agent on a Debian or Raspberry Pi OS kiosk.
 
 Run it again to upgrade, or to change a setting. What is not given stays as it is.
@@ -12,8 +12,8 @@ import sys
 import zipfile
 from pathlib import Path
 
-if sys.version_info < (3, 11) or sys.maxsize < 2**32:
-    sys.exit("install: needs a 64-bit system with Python 3.11 or later, such as Debian 12")
+if sys.version_info < (3, 14) or sys.maxsize < 2**32:
+    sys.exit("install: needs a 64-bit Python 3.14; run it with python3.14")
 
 from kiosk_installer import checks, configuration, folder_access, releases, service
 from kiosk_installer.changes import Changes
@@ -47,6 +47,7 @@ def install(host: Host, options: argparse.Namespace) -> str:
     """The running agent is left alone until the new program and settings have passed their checks."""
     installed = configuration.read_installed(host)
     wanted = configuration.gather(host, installed, options)
+    checks.check_python(host, releases.PYTHON)
     release = releases.build(host)
     checks.check_settings(wanted, release)
     user = service.create_user(host)

@@ -38,7 +38,7 @@ def on_message(client, userdata, message):
         prediction = json.loads(message.payload)
         row = str(prediction["id"]), json.dumps(prediction)
         line = prediction["device"], prediction["sex"], prediction["probability_female"]
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         print(f"skipped a message on {message.topic} that is no prediction", file=sys.stderr)
     else:
         with database:  # a repeat has the same id

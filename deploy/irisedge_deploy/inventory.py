@@ -10,6 +10,7 @@ import json
 import queue
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from itertools import batched
 from typing import Annotated
 
 from pydantic import Field, ValidationError
@@ -90,8 +91,7 @@ def write_inventory(client: MqttClient, topics: Topics, inventory: Inventory, re
         raise IrisEdgeError(f"the inventory would be over the limit of {MAX_KIOSKS:,} kiosks")
     entries = sorted({**dict.fromkeys(inventory.forgotten), **inventory.kiosks}.items())
     payloads = [
-        InventoryPage(kiosks=dict(entries[first : first + PAGE_KIOSKS])).encode()
-        for first in range(0, len(entries), PAGE_KIOSKS)
+        InventoryPage(kiosks=dict(page)).encode() for page in batched(entries, PAGE_KIOSKS, strict=False)
     ]
     pages = {hashlib.sha256(payload).hexdigest()[:16]: payload for payload in payloads}
     for page, payload in pages.items():

@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import batched
 
 from pydantic import ValidationError
 
@@ -74,8 +75,8 @@ class KioskReports:
 
     def fetch(self, client: MqttClient, devices: Sequence[str]) -> None:
         """Read retained reports by their exact topics. Call `listen` first, whose handler gets them."""
-        for first in range(0, len(devices), KIOSKS_A_BATCH):
-            wanted = [(one, leaf) for one in devices[first : first + KIOSKS_A_BATCH] for leaf in REPORTS]
+        for batch in batched(devices, KIOSKS_A_BATCH, strict=False):
+            wanted = [(one, leaf) for one in batch for leaf in REPORTS]
             answers = [client.subscribe(self._topics.kiosk(*report), lambda _: None) for report in wanted]
             if not answers[-1].wait(BROKER_TIMEOUT_S):
                 raise Offline(f"{client.address}: no answer in {BROKER_TIMEOUT_S} s")

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.serialization import (
 )
 
 from irisedge.core.errors import IrisEdgeError, describe
-from irisedge.core.files import read_limited, write_atomically
+from irisedge.core.files import is_present, read_limited, write_atomically
 from irisedge.core.limits import CONFIG_BYTES
 from irisedge.delivery.messages import Versioned
 from irisedge.updates.messages import Deployment, SequenceNumber, UpdateError
@@ -60,7 +60,7 @@ class Signer:
 def _read_private_key(path: Path) -> Ed25519PrivateKey:
     try:
         key = load_pem_private_key(read_limited(path, CONFIG_BYTES), password=None)
-    except (ValueError, TypeError, UnsupportedAlgorithm):
+    except ValueError, TypeError, UnsupportedAlgorithm:
         key = None
     if not isinstance(key, Ed25519PrivateKey):
         raise IrisEdgeError(
@@ -71,6 +71,6 @@ def _read_private_key(path: Path) -> Ed25519PrivateKey:
 
 def _read_counter(path: Path) -> int:
     try:
-        return parse(SequenceFile, read_limited(path, CONFIG_BYTES)).sequence if path.exists() else 0
+        return parse(SequenceFile, read_limited(path, CONFIG_BYTES)).sequence if is_present(path) else 0
     except UpdateError as error:
         raise IrisEdgeError(f"{path}: {error.fault.detail}") from None

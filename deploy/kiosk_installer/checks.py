@@ -35,6 +35,12 @@ SETTINGS_BY_CHECK = {
 HIDDEN_BY_THE_UNIT = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
 
 
+def check_python(host: Host, python: Path) -> None:
+    """pyenv and uv keep their interpreters in a home folder, from which the service could not start."""
+    if host.root == Path("/") and (hidden := _hidden_folder(python)):
+        raise InstallError(f"the unit hides {hidden}, and so {python}; install Python in /opt instead")
+
+
 def check_settings(configuration: Configuration, release: Path) -> None:
     """Loads the settings and every file that they name, from a scratch copy."""
     with tempfile.TemporaryDirectory() as folder:

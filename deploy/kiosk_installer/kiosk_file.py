@@ -18,7 +18,7 @@ def read_kiosk_file(path: Path) -> dict[str, Any]:
         if fields["schema"] != SCHEMA:
             raise InstallError(f"{path}: its format is version {fields['schema']}; use a newer installer")
         return {**fields["settings"], **{key: _encoded(texts) for key, texts in fields["files"].items()}}
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except ValueError, LookupError, TypeError, AttributeError, RecursionError:
         raise InstallError(f"{path}: not a whole kiosk file from `irisedge fleet enrol`") from None
 
 

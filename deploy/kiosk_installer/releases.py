@@ -14,6 +14,8 @@ from kiosk_installer.host import CHECKOUT, IS_BUNDLE, Host, InstallError, run, s
 SOURCES = ("pyproject.toml", "constraints.txt", "agent/**/*", "training/**/*", "deploy/irisedge_deploy/**/*")
 # `metrics_port` may be set at any time, so its library is always there.
 EXTRAS = "[metrics]"
+# Environments link to the interpreter itself, since the way to it may lead through a hidden home folder.
+PYTHON = Path(sys.executable).resolve()
 WHEEL_LIST = "wheels.json"  # in the bundle: for each platform, its wheels' names and hashes
 PIP_INSTALL = ("install", "--quiet", "--no-cache-dir", "--disable-pip-version-check")
 PIP_FAILED = "pip failed; whatever was installed before is untouched"
@@ -56,15 +58,15 @@ def prune(host: Host) -> None:
 
 
 def _install_checkout(release: Path) -> None:
-    venv = (sys.executable, "-m", "venv", "--clear", release)
-    run(*venv, failure="could not make a virtual environment; run: apt install python3-venv")
+    venv = (PYTHON, "-m", "venv", "--clear", release)
+    run(*venv, failure="could not make a virtual environment; this Python may lack its venv package")
     pins = ("--only-binary=:all:", "--constraint", CHECKOUT / "constraints.txt")
     run(release / "bin/python", "-m", "pip", *PIP_INSTALL, *pins, f"{CHECKOUT}{EXTRAS}", failure=PIP_FAILED)
 
 
 def _install_wheels(release: Path, names: list[str]) -> None:
-    """pip runs from its own wheel, so the host needs no package beyond python3."""
-    venv = (sys.executable, "-m", "venv", "--clear", "--without-pip", release)
+    """pip runs from its own wheel, so the host needs nothing beyond Python."""
+    venv = (PYTHON, "-m", "venv", "--clear", "--without-pip", release)
     run(*venv, failure="could not make a virtual environment")
     with tempfile.TemporaryDirectory(dir=release) as folder:  # /tmp may be a small RAM disk
         for name in names:
@@ -81,7 +83,7 @@ def _bundled_wheels() -> dict[str, str]:
     if here not in by_platform:
         raise InstallError(
             f"this host has {here}, and the bundle is for {', '.join(by_platform)}; "
-            "build one for it with deploy/bundle.py's --python and --machine"
+            "run it with that Python, or build another with deploy/bundle.py's --python and --machine"
         )
     return by_platform[here]
 
@@ -96,8 +98,9 @@ def _source_hashes() -> dict[str, str]:
 
 
 def _fingerprint(hashes: dict[str, str]) -> str:
-    """An environment does not survive a change of Python's minor version, so that counts too."""
-    return hashlib.sha256(json.dumps([_python_version(), hashes], sort_keys=True).encode()).hexdigest()[:12]
+    """An environment does not survive a change of Python's place or minor version, so those count too."""
+    identity = json.dumps([str(PYTHON), _python_version(), hashes], sort_keys=True)
+    return hashlib.sha256(identity.encode()).hexdigest()[:12]
 
 
 def _python_version() -> str:

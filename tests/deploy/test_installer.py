@@ -3,6 +3,7 @@
 tests/system/under_systemd.py has what needs a running systemd.
 """
 
+import ast
 import ensurepip
 import os
 import platform
@@ -13,11 +14,9 @@ import subprocess
 import sys
 import sysconfig
 import tomllib
-from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
-from packaging.specifiers import SpecifierSet
 
 from irisedge_deploy.signer import generate_key
 from support.data import ROOT
@@ -198,14 +197,22 @@ def test_first_install_names_what_is_missing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_every_pinned_library_installs_on_debian_12():
-    """Its Python is older than the last 3.11, and some libraries ask for a later one."""
-    pinned = re.findall(r"^(\S+)==", (ROOT / "constraints.txt").read_text(), re.MULTILINE)
-    needs = {
-        one.name: one.metadata.get("Requires-Python", "") for one in distributions() if one.name in pinned
-    }
-    assert "numpy" in needs
-    assert [name for name, versions in needs.items() if "3.11.2" not in SpecifierSet(versions)] == []
+def test_an_older_python_can_read_as_far_as_the_version_check():
+    source = (ROOT / "deploy/install.py").read_text()
+    older = compile(ast.parse(source, feature_version=(3, 11)), "install.py", "exec")
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit, match=r"run it with python3\.14"):
+        patch.setattr(sys, "version_info", (3, 11, 2))
+        exec(older, {})
+
+
+def test_a_python_that_the_unit_hides_is_refused(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "deploy")
+    from kiosk_installer.checks import check_python
+    from kiosk_installer.host import Host, InstallError
+
+    check_python(Host(Path("/")), Path("/opt/python/bin/python3.14"))
+    with pytest.raises(InstallError, match="the unit hides /home"):
+        check_python(Host(Path("/")), Path("/home/kiosk/.pyenv/bin/python3.14"))
 
 
 def test_unit_is_sandboxed():

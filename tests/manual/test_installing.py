@@ -61,7 +61,7 @@ def test_the_base_install_resolves_to_wheels_for_64_bit_raspberry_pi_os(tmp_path
     platforms = [
         f"--platform=manylinux_2_{minor}_aarch64" for minor in range(17, 37)
     ]  # Debian 12 has glibc 2.36
-    download = ["download", "--only-binary=:all:", "--python-version=3.11", *platforms]
+    download = ["download", "--only-binary=:all:", *platforms]
     must(
         sys.executable, "-m", "pip", *download, "--constraint", ROOT / "constraints.txt", *needs, cwd=tmp_path
     )

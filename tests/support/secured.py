@@ -35,7 +35,7 @@ def run_commands(script, root, port, env=None):
     for documented, here in {
         " /etc/": f" {root}/etc/",
         " -o mosquitto": "",
-        "python3 irisedge.pyz": f"{sys.executable} irisedge.pyz --root {root}",
+        "python3.14 irisedge.pyz": f"{sys.executable} irisedge.pyz --root {root}",
         " deploy/": f" {ROOT}/deploy/",
         "mqtts://broker.example.com": f"mqtts://localhost:{port}",
         "broker.example.com": "localhost",

@@ -3,21 +3,16 @@
 Each piece of work runs on one thread from start to end, and results are combined in the order of the pieces.
 """
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
 import cv2
 import joblib
 from rich.console import Console
 from rich.progress import Progress
 from threadpoolctl import threadpool_limits
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _threads: ContextVar[int] = ContextVar("threads", default=1)
 _progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
@@ -42,7 +37,9 @@ def thread_pool(jobs: int | None = None, show_progress: bool = False) -> Iterato
         _progress.reset(progress_before)
 
 
-def parallel_map(work: Callable[[Item], Result], items: Sequence[Item], label: str) -> Iterator[Result]:
+def parallel_map[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], label: str
+) -> Iterator[Result]:
     """`map`, on threads: NumPy, OpenCV and libsvm all release the GIL."""
     threads = _threads.get()
     return with_progress(
@@ -50,19 +47,15 @@ def parallel_map(work: Callable[[Item], Result], items: Sequence[Item], label: s
     )
 
 
-def _in_threads(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> Iterator[Result]:
+def _in_threads[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], threads: int
+) -> Iterator[Result]:
     """Only a few items run ahead of their reader, so results cannot pile up, and Ctrl-C is prompt."""
     with ThreadPoolExecutor(threads) as pool:
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > 2 * threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from pool.map(work, items, buffersize=2 * threads)
 
 
-def with_progress(results: Iterable[Result], count: int, label: str) -> Iterator[Result]:
+def with_progress[Result](results: Iterable[Result], count: int, label: str) -> Iterator[Result]:
     """Yield the results, and advance a progress bar if one is shown."""
     progress = _progress.get()
     if progress is None:

@@ -3,19 +3,17 @@
 import math
 import mmap
 import tempfile
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from irisedge.core.limits import MEGABYTE
 
-Element = TypeVar("Element", bound=np.generic)
-
 MAX_BYTES_IN_MEMORY = 1536 * MEGABYTE
 
 
-def allocate(shape: tuple[int, ...], dtype: type[Element]) -> NDArray[Element]:
+def allocate[Element: np.generic](shape: tuple[int, ...], dtype: type[Element]) -> NDArray[Element]:
     """Zeros. Any file goes with the array, or with the process, however that ends."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if size <= MAX_BYTES_IN_MEMORY:

@@ -12,6 +12,7 @@ from irisedge.cli.doctor_broker import check_broker
 from irisedge.cli.finding import CheckError, Finding, run_check
 from irisedge.cli.live_view import JudgedFrame, hint, next_frames, read_only_source
 from irisedge.core.errors import IrisEdgeError
+from irisedge.core.files import is_present
 from irisedge.core.limits import MEGABYTE, MODEL_BYTES
 from irisedge.core.terms import Reason
 from irisedge.model.gates import Gates
@@ -113,7 +114,7 @@ def _check_folder(settings: Settings) -> None:
     if not settings.source or classify_source(settings.source) not in ("folder", "file"):
         return
     path = Path(settings.source)
-    if settings.watch and not path.is_dir():
+    if settings.watch and not (is_present(path) and path.is_dir()):
         raise CheckError(f"{path}: no such folder", "Create or mount it. The agent waits until it is there.")
     folder = path if path.is_dir() else path.parent
     if settings.delete_after and path.exists() and not os.access(folder, os.W_OK):

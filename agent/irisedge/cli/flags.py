@@ -1,7 +1,8 @@
 """Turns one parameter of a command into several flags, so that commands can share them."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from annotationlib import Format
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, get_origin
 
@@ -10,12 +11,17 @@ import typer
 Command = Callable[..., None]
 
 
+def parameters_of(function: Callable[..., object]) -> Mapping[str, inspect.Parameter]:
+    """Annotations may name types that are not imported yet, so that `--help` need not load pydantic."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
+
+
 def with_flags(
     command: Command, name: str, flags: Iterable[inspect.Parameter], build: Callable[..., object]
 ) -> Command:
     """Typer sees `flags` in place of the parameter `name`, which gets what `build` makes of their values."""
     added = {flag.name: flag.replace(kind=flag.KEYWORD_ONLY) for flag in flags}
-    parameters = {key: one for key, one in inspect.signature(command).parameters.items() if key != name}
+    parameters = {key: one for key, one in parameters_of(command).items() if key != name}
     parameters |= added
 
     def wrapped(**arguments: Any) -> None:
@@ -31,17 +37,16 @@ def with_flags(
 def with_setting_flags(command: Command) -> Command:
     """Gives a command a flag for each of its settings, so that the two cannot drift apart.
 
-    A command asks by having a parameter such as `settings: "BrokerSettings"`. The annotation is a string so
-    that `irisedge --help` need not import pydantic.
+    A command asks by having a parameter such as `settings: BrokerSettings`, imported only for type checking.
     """
-    parameter = inspect.signature(command).parameters.get("settings")
+    parameter = parameters_of(command).get("settings")
     if parameter is None:
         return command
 
     import irisedge.settings
     from irisedge.settings.loading import flag_of, load_settings
 
-    section = getattr(irisedge.settings, parameter.annotation)
+    section = getattr(irisedge.settings, parameter.annotation.__forward_arg__)
     flags = [_option("config", Path, "--config", "FILE", "A TOML file of settings.")]
     for key, field in section.model_fields.items():
         flag = flag_of(key)

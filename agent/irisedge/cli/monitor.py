@@ -36,7 +36,7 @@ def parse(payload: bytes) -> Fields | None:
     """Any JSON object, so that a kiosk of a later version still shows."""
     try:
         fields = json.loads(payload, parse_constant=str) if len(payload) <= MESSAGE_BYTES else None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return fields if isinstance(fields, dict) else None
 

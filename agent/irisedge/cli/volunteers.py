@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 
 from irisedge.core.errors import IrisEdgeError
-from irisedge.core.files import lock_folder, write_atomically
+from irisedge.core.files import is_present, lock_folder, write_atomically
 from irisedge.core.geometry import Side
 from irisedge.core.names import check_name
 from irisedge.sources.images import Image
@@ -75,7 +75,7 @@ def remove_volunteer(folder: Path, subject: str) -> int:
 
 
 def _table(folder: Path) -> Table:
-    return read_manifest_table(folder / MANIFEST) if (folder / MANIFEST).exists() else EMPTY
+    return read_manifest_table(folder / MANIFEST) if is_present(folder / MANIFEST) else EMPTY
 
 
 def _extended(folder: Path, rows: Sequence[dict[str, str]]) -> Table:

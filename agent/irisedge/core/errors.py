@@ -25,7 +25,7 @@ def describe(error: Exception) -> str:
     return " ".join(str(error).split("\n")).strip()
 
 
-def describe_invalid(error: "ValidationError") -> str:
+def describe_invalid(error: ValidationError) -> str:
     """Each invalid field with its fault, and never its value, which may be a secret."""
     faults = []
     for fault in error.errors(include_input=False, include_url=False):

@@ -11,6 +11,15 @@ from irisedge.core.errors import IrisEdgeError
 from irisedge.core.limits import MEGABYTE
 
 
+def is_present(path: Path) -> bool:
+    """`Path.exists` also says no if it may not look, or the disk fails. Stored state would then seem new."""
+    try:
+        path.stat()
+    except FileNotFoundError, NotADirectoryError:
+        return False
+    return True
+
+
 def read_limited(path: Path, limit: int) -> bytes:
     try:
         size = path.stat().st_size

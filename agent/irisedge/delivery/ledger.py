@@ -68,7 +68,7 @@ def read_ledger(path: Path) -> Ledger:
     try:
         with path.open("rb") as file:
             return Ledger.model_validate_json(file.read(FILE_BYTES))
-    except (OSError, ValidationError):
+    except OSError, ValidationError:
         return Ledger()
 
 

@@ -29,7 +29,7 @@ class _Subscription(NamedTuple):
 class Subscriptions:
     """They outlast a connection. `lock` is the client's, so that none slips past a reconnect."""
 
-    def __init__(self, submit: Callable[[Operation], object], lock: "threading.RLock") -> None:
+    def __init__(self, submit: Callable[[Operation], object], lock: threading.RLock) -> None:
         self._submit, self._lock = submit, lock
         self._by_filter: dict[str, _Subscription] = {}
         self._matcher = MQTTMatcher()  # type: ignore[no-untyped-call]

@@ -24,7 +24,7 @@ class Location:
     quality: Quality | None = None
     confidence: float | None = None
     side: Side | None = None
-    other: "Location | None" = None  # the second eye of a two-eye frame
+    other: Location | None = None  # the second eye of a two-eye frame
     eyes: tuple[Eye, ...] = ()  # this eye and the other, as the later stages take them
 
     def to_json(self) -> dict[str, Any]:

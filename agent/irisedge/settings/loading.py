@@ -5,7 +5,7 @@ import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -17,10 +17,8 @@ from irisedge.settings.section import ENV_PREFIX, EnvironmentSource, Section, no
 
 CONFIG_VARIABLE = f"{ENV_PREFIX}CONFIG"
 
-AnySection = TypeVar("AnySection", bound=Section)
 
-
-def load_settings(
+def load_settings[AnySection: Section](
     section: type[AnySection], flags: Mapping[str, Any], config: Path | None = None
 ) -> AnySection:
     """`section` takes the settings that it has, so one kiosk's file serves every command."""

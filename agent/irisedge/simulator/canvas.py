@@ -52,7 +52,8 @@ class Canvas:
 
     def inside(self, depth: Layer, softness: float = 0.0) -> Layer:
         """How much of each pixel lies where `depth` is positive."""
-        return np.clip(depth / (softness + 1 / self.scale) + 0.5, 0, 1)
+        share: Layer = np.clip(depth / (softness + 1 / self.scale) + 0.5, 0, 1)
+        return share
 
     def noise(self, rng: np.random.Generator, grain: float, stretch: float = 1.0) -> Layer:
         """Noise with features `grain` wide. It fades out where they are finer than the pixels."""

@@ -52,7 +52,7 @@ def expose(light: Layer, rng: np.random.Generator, blur: float = 0.6, noise: flo
     """`blur` is the lens's sigma in pixels, and `noise` the sensor's in grey levels."""
     focused = cv2.GaussianBlur(light, (0, 0), blur) if blur else light
     grain = rng.standard_normal(light.shape, dtype=np.float32) * noise
-    return np.clip(focused * 255 + grain + 0.5, 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(focused * 255 + grain + 0.5, 0, 255), np.uint8)
 
 
 def draw_eye(

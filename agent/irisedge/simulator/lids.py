@@ -83,7 +83,7 @@ def paint_skin(canvas: Canvas, person: Person, lids: Lids, edges: Edges, rng: np
     shine = bump(below - rng.uniform(0.05, 0.8), 0.25) + bump(above - rng.uniform(0.4, 1.2), 0.35)
     shine *= bump(canvas.u - rng.normal(0, 0.6), rng.uniform(0.3, 1.5)) * max(0.0, rng.uniform(-0.6, 0.8))
     shade += shine * np.maximum(pores, 0.2)
-    return np.exp(shade * person.detail) * person.skin
+    return np.asarray(np.exp(shade * person.detail) * person.skin)
 
 
 def paint_lashes(image: Layer, canvas: Canvas, person: Person, lids: Lids, rng: np.random.Generator) -> None:

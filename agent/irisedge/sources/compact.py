@@ -15,7 +15,7 @@ SORTED_AT_ONCE = 5000
 class HashSet:
     """A frozen set of hashes, at 8 bytes each."""
 
-    def __init__(self, hashes: "array[int]") -> None:
+    def __init__(self, hashes: array[int]) -> None:
         """Takes over `hashes`, an array of type `q`, and sorts it in place."""
         np.frombuffer(hashes, np.int64).sort()
         self._hashes = hashes

@@ -104,7 +104,7 @@ class FolderMonitor:
     def _needs_listing(self, folder: str) -> bool:
         try:
             listing, signature = self._listings[folder], _signature(folder)
-        except (OSError, KeyError):
+        except OSError, KeyError:
             return True
         if listing.is_change_reported and signature[1:] == listing.signature[1:]:
             listing.signature, listing.is_change_reported = signature, False

@@ -76,7 +76,7 @@ def image_files(folder: Path) -> Iterator[Path]:
                 yield entry.name
             elif is_image_name(entry.name):
                 yield entry.name
-            elif entry.is_symlink() and os.path.isdir(entry.path):  # noqa: PTH112  Path's can raise.
+            elif entry.is_symlink() and Path(entry.path).is_dir():
                 log.warning("passing over %s: a link to a folder is not followed", entry.path)
 
     with os.scandir(folder) as entries:

@@ -43,7 +43,7 @@ class RawFrame(NamedTuple):
     has_noise: bool = True  # false for a codec that sends a still scene as the same picture
 
 
-Opener = Callable[[SourceSettings], Generator[RawFrame, None, None]]
+Opener = Callable[[SourceSettings], Generator[RawFrame]]
 
 
 class LiveCamera(Source):
@@ -116,7 +116,7 @@ class LiveCamera(Source):
             pause_s = FIRST_PAUSE_S if worked else min(2 * pause_s, MAX_PAUSE_S)
             self._resting.wait(pause_s)
 
-    def _read_until_fault(self, stillness: "_Stillness") -> None:
+    def _read_until_fault(self, stillness: _Stillness) -> None:
         stall_s = self.settings.stall_s
         opened_at = arrived = time.monotonic()
         bad_since = math.inf

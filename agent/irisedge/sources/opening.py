@@ -1,6 +1,5 @@
 """From the `source` setting to a source. Only the back end that is needed is imported."""
 
-import os
 from pathlib import Path
 
 from irisedge.core.errors import IrisEdgeError, SettingsError, describe
@@ -21,7 +20,7 @@ def open_source(settings: SourceSettings, receipts: ReceiptStore) -> Source:
     if not (name := settings.source):
         raise missing_setting("source")
     kind, path = classify_source(name), Path(name)
-    is_file = os.path.isfile(name)  # noqa: PTH113  Path's raises on a name that is too long, or forbidden.
+    is_file = Path(name).is_file()
     if settings.watch:
         from irisedge.sources.watched_folder import WatchedFolder
 

@@ -36,7 +36,7 @@ class NetworkCamera:
             self._options += _trust_options(settings)
         os.environ.setdefault(OPTIONS, "")  # unlike changing a variable, adding one is unsafe beside threads
 
-    def frames(self, settings: SourceSettings) -> Generator[RawFrame, None, None]:
+    def frames(self, settings: SourceSettings) -> Generator[RawFrame]:
         """Ends when the stream does, or when no frame has come for `stall_s`."""
         opened_at = time.monotonic()
         with self._open(settings) as (stream, read):

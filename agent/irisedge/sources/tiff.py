@@ -49,6 +49,6 @@ def _fields(data: bytes) -> dict[int, _Field]:
             if length == 1 and kind in FIELD_FORMATS:
                 layout, offset = order + FIELD_FORMATS[kind], start + entry.size - struct.calcsize(word)
                 fields[tag] = _Field(layout, offset, *struct.unpack_from(layout, data, offset))
-    except (struct.error, OverflowError):
+    except struct.error, OverflowError:
         return {}
     return fields

@@ -80,7 +80,7 @@ class V4L2Camera:
             self._path = next((link for link in links if link.resolve() == node), self._path)
         return node
 
-    def frames(self, settings: SourceSettings) -> Generator[RawFrame, None, None]:
+    def frames(self, settings: SourceSettings) -> Generator[RawFrame]:
         """Ends when no frame has come for `stall_s`."""
         try:
             with contextlib.closing(CaptureDevice(self.node())) as device:
@@ -121,7 +121,7 @@ def _set_controls(device: CaptureDevice, settings: SourceSettings) -> None:
             warn(f"{name} is set to {value}, but the camera {outcome}; see v4l2-ctl --list-ctrls")
 
 
-def _read(device: CaptureDevice, unpack: "_Unpacker", stall_s: float) -> Generator[RawFrame, None, None]:
+def _read(device: CaptureDevice, unpack: _Unpacker, stall_s: float) -> Generator[RawFrame]:
     started = time.monotonic()
     deadline = started + max(stall_s, FIRST_FRAME_S)
     while (left_s := deadline - time.monotonic()) > 0:

@@ -6,7 +6,7 @@ file's name is sent.
 """
 
 import difflib
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
@@ -22,8 +22,6 @@ PRIVACY_MODES = ("counts_only", "triggered", "delete_after")
 COUNTS = ("counts_minimum", "counts_interval_s")
 PRIVACY = (*PRIVACY_MODES, *COUNTS)  # for each, the larger value is the stricter
 ALLOWED = (*CAMERA, *VISITS, *REPORTING, *PRIVACY, "group")
-
-Local = TypeVar("Local", bound=KioskSettings)
 
 
 def check_allowed(key: str) -> None:
@@ -47,7 +45,7 @@ def parse_setting(key: str, value: object) -> Any:
         raise UpdateError(Cause.INVALID_SETTING, f"{key}: {describe_invalid(error)}") from None
 
 
-def apply_settings(local: Local, values: SettingValues) -> Local:
+def apply_settings[Local: KioskSettings](local: Local, values: SettingValues) -> Local:
     """`local` with those of `values` that it has. Raises `UpdateError`, which names the setting at fault."""
     if not values:
         return local

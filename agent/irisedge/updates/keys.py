@@ -18,15 +18,15 @@ if TYPE_CHECKING:
 Keyring = Mapping[str, "Ed25519PublicKey"]
 
 
-def key_id(key: "Ed25519PublicKey") -> str:
+def key_id(key: Ed25519PublicKey) -> str:
     return digest(key.public_bytes_raw())[:16]
 
 
-def keyring(keys: Iterable["Ed25519PublicKey"]) -> Keyring:
+def keyring(keys: Iterable[Ed25519PublicKey]) -> Keyring:
     return {key_id(key): key for key in keys}
 
 
-def read_public_key(path: Path) -> "Ed25519PublicKey":
+def read_public_key(path: Path) -> Ed25519PublicKey:
     from cryptography.exceptions import UnsupportedAlgorithm
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
     from cryptography.hazmat.primitives.serialization import load_pem_public_key
@@ -36,7 +36,7 @@ def read_public_key(path: Path) -> "Ed25519PublicKey":
         raise IrisEdgeError(f"{path}: this is a private key; give its .pub file, and keep this one secret")
     try:
         key = load_pem_public_key(pem)
-    except (ValueError, UnsupportedAlgorithm):
+    except ValueError, UnsupportedAlgorithm:
         key = None
     if not isinstance(key, Ed25519PublicKey):
         raise IrisEdgeError(f"{path}: not an Ed25519 public key in PEM form, as `fleet keygen` writes")

@@ -10,8 +10,8 @@ from collections import deque
 
 from irisedge.core.errors import SettingsError, describe
 from irisedge.core.terms import CameraState
-from irisedge.settings import Settings, SourceSettings
-from irisedge.updates.allowed_settings import PRIVACY, Local, apply_settings, still_valid
+from irisedge.settings import KioskSettings, Settings, SourceSettings
+from irisedge.updates.allowed_settings import PRIVACY, apply_settings, still_valid
 from irisedge.updates.desired import Assignment
 from irisedge.updates.messages import Cause, Fault, SettingValues, UpdateError
 from irisedge.updates.picture_probation import (
@@ -36,12 +36,12 @@ from irisedge.visits.scorer import VisitResult
 log = logging.getLogger(__name__)
 
 
-def settings_in_force(local: Local) -> Local:
+def settings_in_force[Local: KioskSettings](local: Local) -> Local:
     """`local` with the remote settings that its state folder holds. Writes nothing."""
     return _with_layers(local, Store(local.state_dir / "models").record.settings)
 
 
-def _with_layers(local: Local, layers: SettingsLayers) -> Local:
+def _with_layers[Local: KioskSettings](local: Local, layers: SettingsLayers) -> Local:
     return apply_settings(local, still_valid(local, layers.merged(local.group)))
 
 

@@ -3,7 +3,7 @@
 A deployment is parsed only after its signature has been verified.
 """
 
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import ValidationError
 
@@ -19,15 +19,13 @@ if TYPE_CHECKING:
 # So that nothing else that the same key has signed can pass for a deployment.
 CONTEXT = b"irisedge deployment\n"
 
-Document = TypeVar("Document", bound=Versioned)
-
 
 class VerifiedDeployment(NamedTuple):
     deployment: Deployment
     signed: SignedDeployment
 
 
-def sign(deployment: Deployment, key: "Ed25519PrivateKey") -> SignedDeployment:
+def sign(deployment: Deployment, key: Ed25519PrivateKey) -> SignedDeployment:
     text = deployment.encode()
     return SignedDeployment(
         deployment=text.decode(), key=key_id(key.public_key()), signature=key.sign(CONTEXT + text).hex()
@@ -53,7 +51,7 @@ def verify(payload: bytes, topic: str, keys: Keyring) -> VerifiedDeployment:
     return VerifiedDeployment(deployment, signed)
 
 
-def parse(kind: type[Document], payload: bytes, limit: int = MESSAGE_BYTES) -> Document:
+def parse[Document: Versioned](kind: type[Document], payload: bytes, limit: int = MESSAGE_BYTES) -> Document:
     if len(payload) > limit:
         raise UpdateError(Cause.OVERSIZE, f"{len(payload):,} bytes is over the limit of {limit:,}")
     try:

@@ -31,7 +31,7 @@ class VisitTotals(Payload):
     candidate_ms: Milliseconds = Field(0, description="Its time for a frame, summed over those visits.")
     baseline_ms: Milliseconds = 0
 
-    def __add__(self, other: "VisitTotals") -> Self:
+    def __add__(self, other: VisitTotals) -> Self:
         sums = {
             name: round(getattr(self, name) + getattr(other, name), 3) for name in VisitTotals.model_fields
         }

@@ -9,7 +9,7 @@ import logging
 from pathlib import Path
 
 from irisedge.core.errors import IrisEdgeError, SettingsError, describe
-from irisedge.core.files import read_limited, write_atomically
+from irisedge.core.files import is_present, read_limited, write_atomically
 from irisedge.core.limits import MEGABYTE, MODEL_BYTES
 from irisedge.core.logs import ThrottledWarning
 from irisedge.updates.crash_marker import GuardedPredictor
@@ -85,7 +85,9 @@ class Store:
 
 def _read_record(path: Path) -> UpdateRecord | None:
     try:
-        return parse(UpdateRecord, read_limited(path, RECORD_BYTES), RECORD_BYTES) if path.exists() else None
+        return (
+            parse(UpdateRecord, read_limited(path, RECORD_BYTES), RECORD_BYTES) if is_present(path) else None
+        )
     except UpdateError as error:
         if error.fault.reason == Cause.NEWER_FORMAT:
             raise SettingsError(f"{path}: {error.fault.detail}") from None

@@ -76,7 +76,7 @@ def snap_to_edges(frame: Frame, eye: Eye) -> Eye:
         (weights @ PRODUCTS + PRIORS * (0.2 + (100 / float(eye.iris.r)) ** 2)).reshape(2, 3, 3),
         (weights * offsets) @ LEVERS,
     )
-    iris, pupil = map(moved, circles, normals, pulls)
+    iris, pupil = map(moved, circles, normals, pulls, strict=True)
     return replace(eye, iris=iris, pupil=eye.pupil and pupil)
 
 

@@ -60,7 +60,7 @@ def measure(frame: Frame, eye: Eye) -> Quality:
     """The quality of this view of the eye."""
     iris, pupil = eye.iris, eye.pupil
     patch = square_around(frame, iris, SIZE / (2 * RADIUS), SIZE)
-    histograms = cv2.calcHist(
+    histograms: NDArray[Any] = cv2.calcHist(
         [regions(frame, eye), patch], [0, 1], None, [2 * HIDDEN, 256], [0, 2 * HIDDEN, 0, 256]
     )
     levels = histograms.sum(axis=0)

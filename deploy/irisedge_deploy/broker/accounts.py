@@ -16,7 +16,7 @@ from pathlib import Path
 from string import Template
 
 from irisedge.core.errors import IrisEdgeError
-from irisedge.core.files import lock_folder, read_limited, write_atomically
+from irisedge.core.files import is_present, lock_folder, read_limited, write_atomically
 from irisedge.core.limits import MEGABYTE
 
 ROLES = Path(__file__).with_name("acl")
@@ -31,7 +31,7 @@ class AccountFile:
     """A file with an entry for each account. Whatever else it holds is kept as it is."""
 
     def __init__(self, path: Path, entry: re.Pattern[str]) -> None:
-        raw = read_limited(path, FILE_BYTES).decode(errors="surrogateescape") if path.exists() else ""
+        raw = read_limited(path, FILE_BYTES).decode(errors="surrogateescape") if is_present(path) else ""
         self.path, self._entry = path, entry
         self._text = "".join(f"{line.strip()}\n" for line in raw.splitlines())
         self._as_read = {found["name"]: found[0] for found in entry.finditer(self._text)}
@@ -86,7 +86,7 @@ class Accounts:
         stored = self._passwords.entries.get(name, "").strip().partition(":")[2]
         try:
             return stored == _hashed(password, base64.b64decode(stored.split("$")[3]))
-        except (IndexError, ValueError):
+        except IndexError, ValueError:
             return False
 
     def remove(self, name: str) -> None:

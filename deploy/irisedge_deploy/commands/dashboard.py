@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def dashboard(
-    settings: "BrokerSettings",
+    settings: BrokerSettings,
     database: Annotated[Path, typer.Option(metavar="FILE", help="Holds the totals.")] = Path(
         "dashboard.sqlite"
     ),

@@ -29,7 +29,7 @@ ReloadCommand = Annotated[
 
 def enrol(
     table: Annotated[Path, typer.Argument(help="A CSV with the column device_id, and one for any setting.")],
-    settings: "BrokerSettings",
+    settings: BrokerSettings,
     trusted_key: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="A public key whose updates the kiosks take.")
     ] = None,
@@ -65,7 +65,7 @@ def enrol(
 
 
 def list_kiosks(
-    settings: "BrokerSettings",
+    settings: BrokerSettings,
     group: Annotated[str | None, typer.Option(metavar="NAME", help="The kiosks of this group.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -86,7 +86,7 @@ def list_kiosks(
 
 def forget(
     devices: Annotated[list[str], typer.Argument(metavar="ID...", help="The kiosks' device ids.")],
-    settings: "BrokerSettings",
+    settings: BrokerSettings,
     broker_dir: AccountsDir = None,
     reload_command: ReloadCommand = None,
 ) -> None:
@@ -97,7 +97,7 @@ def forget(
     print(f"forgot {', '.join(names)}")
 
 
-def _row(kiosk: "Kiosk") -> dict[str, Any]:
+def _row(kiosk: Kiosk) -> dict[str, Any]:
     return {
         "device": kiosk.device,
         "group": kiosk.group,
@@ -108,7 +108,7 @@ def _row(kiosk: "Kiosk") -> dict[str, Any]:
     }
 
 
-def _connection_of_kiosks(settings: "BrokerSettings") -> dict[str, Any]:
+def _connection_of_kiosks(settings: BrokerSettings) -> dict[str, Any]:
     """The operator's own settings, without the credentials, which a URL can hold too."""
     shared = settings.model_dump(exclude=OPERATORS_OWN, exclude_defaults=True)
     scheme, separator, rest = settings.broker.rpartition("://")
@@ -127,8 +127,8 @@ def _assignments(texts: list[str]) -> dict[str, str]:
 
 @contextmanager
 def _registrar(
-    settings: "BrokerSettings", broker_dir: Path | None, reload_command: str | None
-) -> Iterator["Registrar"]:
+    settings: BrokerSettings, broker_dir: Path | None, reload_command: str | None
+) -> Iterator[Registrar]:
     from irisedge.updates.topics import FleetTopics
     from irisedge_deploy.connection import connect
     from irisedge_deploy.enrolment.actions import Registrar

@@ -14,7 +14,7 @@ RESPONSE_S = 15
 
 
 def status(
-    settings: "BrokerSettings", group: Group = None, device: Device = None, as_json: AsJson = False
+    settings: BrokerSettings, group: Group = None, device: Device = None, as_json: AsJson = False
 ) -> None:
     """Show each kiosk's state, model, camera, alerts and remote settings."""
     from irisedge_deploy.status import row, table
@@ -30,7 +30,7 @@ def status(
 
 
 def compare(
-    settings: "BrokerSettings", group: Group = None, device: Device = None, as_json: AsJson = False
+    settings: BrokerSettings, group: Group = None, device: Device = None, as_json: AsJson = False
 ) -> None:
     """Show how often shadow and active models answer and agree, and their time for a frame."""
     from irisedge_deploy.comparison import comparison_rows, comparison_table
@@ -45,27 +45,27 @@ def compare(
 
 
 def pause(
-    settings: "BrokerSettings", group: Group = None, device: Device = None, timeout: Timeout = RESPONSE_S
+    settings: BrokerSettings, group: Group = None, device: Device = None, timeout: Timeout = RESPONSE_S
 ) -> None:
     """Stop kiosks from reading their cameras until `resume`, also across restarts."""
     _request("pause", settings, group, device, timeout)
 
 
 def resume(
-    settings: "BrokerSettings", group: Group = None, device: Device = None, timeout: Timeout = RESPONSE_S
+    settings: BrokerSettings, group: Group = None, device: Device = None, timeout: Timeout = RESPONSE_S
 ) -> None:
     """Let paused kiosks answer visits again."""
     _request("resume", settings, group, device, timeout)
 
 
 def restart(
-    settings: "BrokerSettings", group: Group = None, device: Device = None, timeout: Timeout = RESPONSE_S
+    settings: BrokerSettings, group: Group = None, device: Device = None, timeout: Timeout = RESPONSE_S
 ) -> None:
     """Have kiosks reopen their camera, models and connection."""
     _request("restart", settings, group, device, timeout)
 
 
-def _read_kiosks(settings: "BrokerSettings", group: str | None, device: str | None) -> list["Kiosk"]:
+def _read_kiosks(settings: BrokerSettings, group: str | None, device: str | None) -> list[Kiosk]:
     from irisedge_deploy.status import read_kiosks
 
     target = parse_target(group, device) if group or device else None
@@ -74,7 +74,7 @@ def _read_kiosks(settings: "BrokerSettings", group: str | None, device: str | No
 
 
 def _request(
-    name: str, settings: "BrokerSettings", group: str | None, device: str | None, timeout_s: float
+    name: str, settings: BrokerSettings, group: str | None, device: str | None, timeout_s: float
 ) -> None:
     from irisedge.delivery.topics import Topics
     from irisedge_deploy.connection import connect

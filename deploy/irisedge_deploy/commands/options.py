@@ -1,6 +1,5 @@
 """The options that several fleet commands share, and what they turn into."""
 
-import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from irisedge.cli.console import print_stderr
-from irisedge.cli.flags import Command, with_flags
+from irisedge.cli.flags import Command, parameters_of, with_flags
 from irisedge.core.errors import IrisEdgeError
 from irisedge_deploy.commands.checks import checked, percentages
 
@@ -33,7 +32,7 @@ AllowFewerAnswers = Annotated[
 ]
 
 
-def parse_target(group: str | None, device: str | None) -> "Target":
+def parse_target(group: str | None, device: str | None) -> Target:
     from irisedge_deploy.rollout.target import Target
 
     if group is not None and device is None:
@@ -45,7 +44,7 @@ def parse_target(group: str | None, device: str | None) -> "Target":
 
 def with_wave_flags(command: Command) -> Command:
     """Gives a command the flags of `_parse_policy` in place of its parameter `policy`."""
-    return with_flags(command, "policy", inspect.signature(_parse_policy).parameters.values(), _parse_policy)
+    return with_flags(command, "policy", parameters_of(_parse_policy).values(), _parse_policy)
 
 
 def _parse_policy(
@@ -64,7 +63,7 @@ def _parse_policy(
     skip_outdated: Annotated[
         bool, typer.Option("--skip-outdated", help="Go on without kiosks whose agent cannot take it.")
     ] = False,
-) -> "RolloutPolicy":
+) -> RolloutPolicy:
     from irisedge.updates.messages import MAX_CANARIES
     from irisedge_deploy.rollout.waves import RolloutPolicy
 
@@ -78,8 +77,8 @@ def _parse_policy(
 
 @contextmanager
 def open_publisher(
-    settings: "BrokerSettings", key: Path, group: str | None, device: str | None, trusted: list[Path] | None
-) -> Iterator["Publisher"]:
+    settings: BrokerSettings, key: Path, group: str | None, device: str | None, trusted: list[Path] | None
+) -> Iterator[Publisher]:
     from irisedge.updates.topics import FleetTopics
     from irisedge_deploy.connection import connect
     from irisedge_deploy.rollout.publisher import Publisher

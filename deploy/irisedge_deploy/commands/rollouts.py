@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 def push(
     model: Annotated[str, typer.Argument(help="A model file, or `starter`.")],
     key: Key,
-    settings: "BrokerSettings",
-    policy: "RolloutPolicy",
+    settings: BrokerSettings,
+    policy: RolloutPolicy,
     group: Group = None,
     device: Device = None,
     shadow: Annotated[
@@ -65,8 +65,8 @@ def push(
 @with_wave_flags
 def promote(
     key: Key,
-    settings: "BrokerSettings",
-    policy: "RolloutPolicy",
+    settings: BrokerSettings,
+    policy: RolloutPolicy,
     group: Group = None,
     device: Device = None,
     allow_fewer_answers: options.AllowFewerAnswers = False,
@@ -83,8 +83,8 @@ def promote(
 @with_wave_flags
 def set_settings(
     key: Key,
-    settings: "BrokerSettings",
-    policy: "RolloutPolicy",
+    settings: BrokerSettings,
+    policy: RolloutPolicy,
     assignments: Annotated[list[str] | None, typer.Argument(metavar="KEY=VALUE...")] = None,
     unset: Annotated[
         list[str] | None, typer.Option(metavar="KEY", help="Stop setting this one remotely.")
@@ -107,7 +107,7 @@ def set_settings(
 
 def rollback(
     key: Key,
-    settings: "BrokerSettings",
+    settings: BrokerSettings,
     group: Group = None,
     device: Device = None,
     shadow: Annotated[bool, typer.Option("--shadow", help="Stop the shadow model instead.")] = False,
@@ -124,7 +124,7 @@ def rollback(
 def unpin(
     key: Key,
     device: Annotated[str, typer.Option(metavar="ID", help="A kiosk that `push --device` has pinned.")],
-    settings: "BrokerSettings",
+    settings: BrokerSettings,
     timeout: Timeout = options.TIMEOUT_S,
     trusted_key: Trusted = None,
 ) -> None:
@@ -135,7 +135,7 @@ def unpin(
         print(models.unpin(publisher, timeout))
 
 
-def _parse_settings(assignments: list[str], unset: list[str]) -> tuple["SettingValues", set[str]]:
+def _parse_settings(assignments: list[str], unset: list[str]) -> tuple[SettingValues, set[str]]:
     from irisedge.updates.allowed_settings import check_allowed, parse_setting
     from irisedge.updates.messages import UpdateError
 

@@ -4,7 +4,7 @@ import math
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 from irisedge_deploy.dashboard.kiosk_summary import KioskSummary
 from irisedge_deploy.dashboard.queries import ByModel, period_totals, stored_rates
@@ -14,8 +14,6 @@ from irisedge_deploy.dashboard.share import CorrectedShare, corrected_share
 from irisedge_deploy.dashboard.totals import Level, Totals, add_up
 
 PAGE_ROWS = 50
-
-Row = TypeVar("Row")
 
 
 class TotalsRow(NamedTuple):
@@ -27,7 +25,7 @@ class TotalsRow(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Listing(Generic[Row]):
+class Listing[Row]:
     """One page of a long table."""
 
     rows: Sequence[Row]

@@ -70,5 +70,5 @@ def browser_zone(name: str | None) -> ZoneInfo:
     """UTC for a zone that this host does not know. The page says which zone it is in."""
     try:
         return TypeAdapter(ZoneInfo).validate_python(name)
-    except (ValidationError, OSError):
+    except ValidationError, OSError:
         return UTC_ZONE

@@ -36,7 +36,7 @@ def password_in(path: Path) -> str | None:
     """The password in a kiosk's file from an earlier run, if there is one."""
     try:
         password = KioskFile.model_validate_json(read_limited(path, MAX_BYTES)).files.get("password_file")
-    except (IrisEdgeError, ValidationError):
+    except IrisEdgeError, ValidationError:
         return None
     return password.strip() if isinstance(password, str) else None
 

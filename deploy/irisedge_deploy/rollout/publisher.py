@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from irisedge.core.errors import IrisEdgeError
 from irisedge.core.limits import MESSAGE_BYTES
@@ -24,8 +23,6 @@ from irisedge_deploy.signer import Signer
 # Capping the jump keeps a false report from exhausting the sequence numbers.
 MAX_SEQUENCE_JUMP = 1_000_000
 MAX_OUTAGE_S = 120
-
-Outcome = TypeVar("Outcome")
 
 
 class Publisher:
@@ -165,7 +162,7 @@ class Publisher:
     def _on_broker(self) -> Deployment:
         return self._retained.deployments.get(self._topic) or Deployment.empty(self._topic)
 
-    def _retry_while_offline(self, action: Callable[[], Outcome]) -> Outcome:
+    def _retry_while_offline[Outcome](self, action: Callable[[], Outcome]) -> Outcome:
         deadline = time.monotonic() + MAX_OUTAGE_S
         while True:
             try:

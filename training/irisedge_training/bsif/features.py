@@ -6,7 +6,6 @@ The paper's 3,300 images have 5.6 GB of histograms, and 1.1 GB of codes.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +16,6 @@ from irisedge_training.bsif.filters import Bank, IntegerBank
 from irisedge_training.bsif.pooling import Pooling, Tile
 from irisedge_training.parallel import parallel_map
 from irisedge_training.storage import allocate, page_out
-
-Result = TypeVar("Result")
 
 VALUES_PER_TILE = 16_000_000
 CROPS_PER_TASK = 32
@@ -76,7 +73,7 @@ class Features:
     def matrix(self, rows: Indices) -> Matrix:
         return np.hstack([pooling.features(codes, rows) for pooling, codes in self.views])
 
-    def map_tiles(
+    def map_tiles[Result](
         self, work: Callable[[Matrix, slice], Result], rows: Indices, label: str
     ) -> Iterator[Result]:
         """`work` takes some columns of these rows, less the origin, and the slice that says which."""

@@ -37,7 +37,7 @@ class Histograms:
     @classmethod
     def of(
         cls, shape: tuple[int, int], bits: int, block: int, soft: bool, gain: float, root: bool = False
-    ) -> "Histograms":
+    ) -> Histograms:
         cell = math.ceil(block / CELLS_PER_SOFT_BLOCK) if soft else block
         down, across = (_windows(side, cell, block, soft) for side in shape)
         return cls(shape, bits, cell, down * np.float32(gain**2 if root else gain), across, root)
@@ -137,4 +137,4 @@ def _mix(windows: Matrix, counts: Matrix) -> Matrix:
     if np.count_nonzero(windows) == len(windows) == windows.shape[1]:
         counts *= windows.diagonal()[:, None]
         return counts
-    return windows @ counts
+    return np.asarray(windows @ counts)

@@ -37,7 +37,7 @@ class HistogramStatistics:
     deviation: Matrix
 
     @classmethod
-    def of(cls, histograms: Matrix) -> "HistogramStatistics":
+    def of(cls, histograms: Matrix) -> HistogramStatistics:
         variance = histograms.var(axis=0)
         return cls(histograms.mean(axis=0), np.sqrt(variance + VARIANCE_FLOOR * variance.mean() + 1e-12))
 

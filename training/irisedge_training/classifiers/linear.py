@@ -73,7 +73,7 @@ class SvmSolver:
         weights, intercepts = self._centred_weights(problems)
 
         def part(values: Matrix, columns: slice) -> Matrix:
-            return weights[:, columns] @ values.T
+            return np.asarray(weights[:, columns] @ values.T)
 
         chunks = np.array_split(
             features.all_rows[features.originals], math.ceil(features.images / SHARD_ROWS)

@@ -41,7 +41,7 @@ Second = Annotated[Path | None, typer.Option(help="Also train on all of MANIFEST
 Scheduler = Annotated[str | None, typer.Option(help="Run on the Dask cluster at this address.")]
 
 
-def read_labels(manifests: Sequence[Path | None], sex_labels: str | None) -> "Labels":
+def read_labels(manifests: Sequence[Path | None], sex_labels: str | None) -> Labels:
     from irisedge.sources.manifest import parse_sex_labels
     from irisedge_training.dataset.labels import Labels
 
@@ -80,7 +80,7 @@ def model_name(name: str | None, out: Path) -> str:
     return name
 
 
-def refuse_chance(figures: "Figures", out: Path, advice: str) -> None:
+def refuse_chance(figures: Figures, out: Path, advice: str) -> None:
     if not figures.is_better_than_chance:
         raise IrisEdgeError(
             f"{out}: not written: the model is no better than chance on held-out people, with a balanced "

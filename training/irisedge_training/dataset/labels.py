@@ -26,7 +26,7 @@ class Labels:
     train_only: tuple[Path, ...] = ()  # manifests whose labels are too doubtful to validate on
 
     @classmethod
-    def read(cls, manifests: Sequence[Path], sexes: Mapping[str, str] | None = None) -> "Labels":
+    def read(cls, manifests: Sequence[Path], sexes: Mapping[str, str] | None = None) -> Labels:
         """A subject id means the same person in every manifest."""
         listed = [(row, manifest) for manifest in manifests for row in read_manifest(manifest, sexes)]
         labels = cls(tuple(row for row, _ in listed), tuple(manifest for _, manifest in listed))
@@ -40,7 +40,7 @@ class Labels:
                 )
         return labels
 
-    def with_sources(self, column: str | None, train_only: Sequence[Path] = ()) -> "Labels":
+    def with_sources(self, column: str | None, train_only: Sequence[Path] = ()) -> Labels:
         """Checks that every row that will be validated on names its source."""
         labels = replace(self, source_column=column and column_name(column), train_only=tuple(train_only))
         for index in np.flatnonzero(labels.testable).tolist() if labels.source_column else ():

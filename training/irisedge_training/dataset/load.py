@@ -26,7 +26,7 @@ class Dataset:
     @classmethod
     def of(
         cls, labels: Labels, observations: tuple[Observation, ...], crops: dict[Crop, NDArray[np.uint8]]
-    ) -> "Dataset":
+    ) -> Dataset:
         """The second eye of a frame becomes one more image, after those of the manifests' rows."""
         origins = [(_row_of(index, one), one.side) for index, one in enumerate(observations)]
         rows = tuple(replace(labels.rows[row], eye=labels.rows[row].eye or side) for row, side in origins)

@@ -16,7 +16,7 @@ def block_importance(predictor: Predictor, dataset: Dataset) -> dict[Crop, Score
     """Block importance: the mean change in log-odds when one block is swapped between the sexes."""
     rng, female = np.random.default_rng(0), dataset.labels.female
     women, men = (rng.permutation(np.flatnonzero(dataset.usable & sex))[:PAIRS] for sex in (female, ~female))
-    pairs = list(zip(women, men, strict=False))
+    pairs = list(zip(women.tolist(), men.tolist(), strict=False))
     if not pairs:
         return {}
 

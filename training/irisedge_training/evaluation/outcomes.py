@@ -21,7 +21,7 @@ class Outcomes:
     answered: Flags
 
     @classmethod
-    def decided(cls, rows: Indices, trial: int, probability: Scores, calibration: Calibration) -> "Outcomes":
+    def decided(cls, rows: Indices, trial: int, probability: Scores, calibration: Calibration) -> Outcomes:
         """As in `Predictor.decide`, the scored eyes of one row are fused, and an unsure answer abstains."""
         images, first, counts = np.unique(rows, return_index=True, return_counts=True)
         fused = probability[first]
@@ -32,11 +32,11 @@ class Outcomes:
         return cls(images, np.full(len(images), trial), fused, answered)
 
     @classmethod
-    def joined(cls, parts: Iterable["Outcomes"]) -> "Outcomes":
+    def joined(cls, parts: Iterable[Outcomes]) -> Outcomes:
         listed = list(parts)
         return cls(*(np.concatenate([getattr(part, field.name) for part in listed]) for field in fields(cls)))
 
-    def where(self, chosen: Flags) -> "Outcomes":
+    def where(self, chosen: Flags) -> Outcomes:
         return Outcomes(
             self.image[chosen], self.trial[chosen], self.probability[chosen], self.answered[chosen]
         )

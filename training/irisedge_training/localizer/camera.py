@@ -29,7 +29,7 @@ def glare(rng: np.random.Generator, size: int, iris: Circle) -> Layer:
     down = (axis[:, None] - float(iris.y + offset * math.sin(heading))) * stretch
     reach = np.sqrt(across * across + down * down) / float(radius)
     core = bump(reach ** int(rng.integers(1, 5)), 1) * rng.uniform(0.8, 2.5)
-    return core + bump(reach, rng.uniform(1.3, 2.5)) * rng.uniform(0, 0.25)
+    return np.asarray(core + bump(reach, rng.uniform(1.3, 2.5)) * rng.uniform(0, 0.25))
 
 
 def flicker(rng: np.random.Generator, size: int) -> Layer:

@@ -96,7 +96,7 @@ def with_patterns(image: Frame, canvas: Canvas, rng: np.random.Generator) -> Lay
 
 def empty_room(rng: np.random.Generator) -> Scene:
     """Soft patches of light, at times so dim that they break up into steps or into a video's blocks."""
-    patches = rng.uniform(0.2, 1, rng.integers(3, 12, 2)).astype(np.float32) * 0.03 ** rng.random()
+    patches = rng.uniform(0.2, 1, rng.integers(3, 12, 2).tolist()).astype(np.float32) * 0.03 ** rng.random()
     light = cv2.resize(patches, SIZE, interpolation=cv2.INTER_CUBIC)
     image = expose(light, rng, 0, max(0.0, rng.uniform(-1, 2)))
     if rng.random() < 0.4:

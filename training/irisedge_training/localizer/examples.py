@@ -135,7 +135,7 @@ def anchor(rng: np.random.Generator, scene: Scene) -> Circle:
 def roll_shares(roll: float, error: float) -> NDArray[Any]:
     """A bell around `roll`, over the refiner's bins."""
     bell: NDArray[Any] = np.exp(-0.5 * np.square(((ROLLS - roll + 180) % 360 - 180) / error))
-    return np.where(bell > 1e-6, bell / bell.sum(), 0)
+    return np.asarray(np.where(bell > 1e-6, bell / bell.sum(), 0))
 
 
 def label(value: float | None) -> NDArray[Any]:

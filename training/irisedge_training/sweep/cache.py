@@ -55,7 +55,7 @@ class SweepCache:
         try:
             with (self.folder / f"{kind}-{key}.npz").open("rb") as file:
                 return dict(np.load(file, allow_pickle=False))
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        except OSError, ValueError, EOFError, zipfile.BadZipFile:
             return None
 
     def put(self, kind: str, key: str, arrays: Arrays) -> None:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def collect(
-    settings: "KioskSettings",
+    settings: KioskSettings,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder of images, with manifest.csv.")],
     subject: Annotated[
         str | None, typer.Option(metavar="ID", help="A code, not the volunteer's name.")

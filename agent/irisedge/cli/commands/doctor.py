@@ -18,7 +18,7 @@ PublishProbe = Annotated[
 ]
 
 
-def doctor(settings: "Settings", as_json: AsJson = False, publish_probe: PublishProbe = False) -> None:
+def doctor(settings: Settings, as_json: AsJson = False, publish_probe: PublishProbe = False) -> None:
     """Check a kiosk's config, state, model, camera and broker."""
     import logging
 

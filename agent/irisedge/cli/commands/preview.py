@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def preview(
-    settings: "KioskSettings",
+    settings: KioskSettings,
     port: Annotated[int, typer.Option(min=0, max=65_535, help="On 127.0.0.1; 0 takes a free one.")] = 8765,
 ) -> None:
     """Serve a live page for aiming, focusing and exposing the camera.

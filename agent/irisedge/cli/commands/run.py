@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 UNDELIVERED = 75  # EX_TEMPFAIL
 
 
-def run(settings: "Settings") -> None:
+def run(settings: Settings) -> None:
     """Run the agent: one prediction a visit, over MQTT.
 
     Each flag is also a key in the --config file and an IRISEDGE_* variable. Exits 75 when a finite source has

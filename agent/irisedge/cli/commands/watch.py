@@ -18,7 +18,7 @@ CONNECT_S = 10
 BACKLOG = 10_000  # messages, past which the broker is made to wait for a slow pipe
 
 
-def watch(settings: "BrokerSettings", as_json: AsJson = False) -> None:
+def watch(settings: BrokerSettings, as_json: AsJson = False) -> None:
     """Show the kiosks and their predictions, live."""
     from rich.console import Console
     from rich.live import Live
@@ -46,7 +46,7 @@ def watch(settings: "BrokerSettings", as_json: AsJson = False) -> None:
                 screen.update(monitor.render(title, console.height), refresh=True)
 
 
-def _arrivals(inbox: "queue.Queue[Message]", seconds: float) -> "Iterator[Message]":
+def _arrivals(inbox: queue.Queue[Message], seconds: float) -> Iterator[Message]:
     deadline = time.monotonic() + seconds
     with contextlib.suppress(queue.Empty):
         while (left_s := deadline - time.monotonic()) > 0:

@@ -52,7 +52,7 @@ class StumpBooster(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         is_second = self.decision_function(X) > 0
-        return np.take(self.classes_, is_second.astype(int))
+        return np.asarray(np.take(self.classes_, is_second.astype(int)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

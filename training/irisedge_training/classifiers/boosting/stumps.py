@@ -75,7 +75,7 @@ class StumpSearch:
         )
         return Stump(feature, threshold, below, above)
 
-    def _best_split(self, merit: Callable[["_Block"], Vector]) -> tuple[int, float]:
+    def _best_split(self, merit: Callable[[_Block], Vector]) -> tuple[int, float]:
         def best_in(block: _Block) -> tuple[float, int, float]:
             merits = merit(block)
             cut, column = divmod(int(merits.argmax()), merits.shape[1])
