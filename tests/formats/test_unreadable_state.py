@@ -8,7 +8,7 @@ from irisedge_deploy.signer import Signer, generate_key
 
 
 def open_signer(folder):
-    return Signer(generate_key(folder / "release")[0])
+    return Signer(generate_key(folder / "release")[0], print)
 
 
 @pytest.mark.parametrize(

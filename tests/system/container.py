@@ -1,11 +1,19 @@
 """A Debian 12 with no network, booted by systemd-nspawn. It needs root, debootstrap and systemd-container."""
 
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from support.processes import wait_for
 
 PACKAGES = "systemd,systemd-sysv,python3,python3-venv,mosquitto,mosquitto-clients,openssl,procps"
+
+
+def add_python(root):
+    """This Python, as /opt/python. Debian's own is too old for the agent."""
+    shutil.copytree(Path(sys.base_prefix).resolve(), root / "opt/python", symlinks=True)
+    (root / "usr/local/bin/python3.14").symlink_to("/opt/python/bin/python3.14")
 
 
 def bootstrap(root):

@@ -23,9 +23,11 @@ from support.films import png
 pytestmark = pytest.mark.timeout(1200)
 
 BUNDLE, CACHE = ROOT / "dist/irisedge.pyz", ROOT / "build"
-DEBIAN_BY_PYTHON = {"3.11": "bookworm", "3.13": "trixie"}
+PYTHON, ARM_DEBIAN = "3.14", "sid"
 DRAWN = 8
-CIRCLE_TOLERANCE, PROBABILITY_TOLERANCE = 0.01, 0.05  # the first in iris radii
+CIRCLE_TOLERANCE = 0.01  # in iris radii
+# Resampling rounds differently on Arm. One grey level of noise moves an unsure probability by this much.
+PROBABILITY_TOLERANCE = 0.1
 # onnxruntime reads the host's /proc/cpuinfo, and crashes on an x86 one.
 ARM_CPUINFO = (
     "processor\t: 0\nFeatures\t: fp asimd evtstrm crc32 cpuid\nCPU implementer\t: 0x41\n"
@@ -54,20 +56,20 @@ def predictions(python, images, libraries):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def unpack_wheels(machine, python, folder):
+def unpack_wheels(machine, folder):
     with zipfile.ZipFile(BUNDLE) as bundle:
-        for name in json.loads(bundle.read("wheels.json"))[f"Python {python} on {machine}"]:
+        for name in json.loads(bundle.read("wheels.json"))[f"Python {PYTHON} on {machine}"]:
             with bundle.open(f"wheels/{name}") as file, zipfile.ZipFile(file) as wheel:
                 wheel.extractall(folder)
     return folder
 
 
-def arm_debian(python):
+def arm_debian():
     """Debian's packages for Arm, only unpacked, since none of their scripts can run here."""
-    root = CACHE / f"arm64-{DEBIAN_BY_PYTHON[python]}"
+    root = CACHE / f"arm64-{ARM_DEBIAN}"
     if not (root / "proc").exists():
-        flags = ["--arch=arm64", "--variant=minbase", "--include=python3", "--download-only"]
-        subprocess.run(["debootstrap", *flags, DEBIAN_BY_PYTHON[python], root / "download"], check=True)
+        flags = ["--arch=arm64", "--variant=minbase", f"--include=python{PYTHON}", "--download-only"]
+        subprocess.run(["debootstrap", *flags, ARM_DEBIAN, root / "download"], check=True)
         for package in root.glob("download/var/cache/apt/archives/*.deb"):
             subprocess.run(["dpkg-deb", "--extract", package, root], check=True)
         (root / "proc").mkdir(exist_ok=True)
@@ -86,8 +88,7 @@ def images(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def x86_libraries(tmp_path_factory):
-    python = f"{sys.version_info.major}.{sys.version_info.minor}"
-    return unpack_wheels("x86_64", python, tmp_path_factory.mktemp("x86"))
+    return unpack_wheels("x86_64", tmp_path_factory.mktemp("x86"))
 
 
 @pytest.fixture(scope="module")
@@ -116,13 +117,11 @@ def test_x86(cpu, images, native, x86_libraries):
     assert_alike(cpu, predictions(qemu, images, x86_libraries), native)
 
 
-@pytest.mark.parametrize(
-    ("cpu", "python"), [("cortex-a53", "3.11"), ("cortex-a72", "3.11"), ("cortex-a76", "3.13")]
-)
-def test_arm(cpu, python, images, native, tmp_path):
-    root = arm_debian(python)
+@pytest.mark.parametrize("cpu", ARM_PARTS)
+def test_arm(cpu, images, native, tmp_path):
+    root = arm_debian()
     (root / "proc/cpuinfo").write_text(ARM_CPUINFO.format(part=ARM_PARTS[cpu]))
     [loader] = root.glob("**/aarch64-linux-gnu/ld-linux-aarch64.so.1")
-    qemu = ["/usr/bin/qemu-aarch64-static", "-cpu", cpu, "-L", root, loader, root / f"usr/bin/python{python}"]
-    found = predictions(qemu, images, unpack_wheels("aarch64", python, tmp_path))
-    assert_alike(f"{cpu}, Python {python}", found, native)
+    qemu = ["/usr/bin/qemu-aarch64-static", "-cpu", cpu, "-L", root, loader, root / f"usr/bin/python{PYTHON}"]
+    found = predictions(qemu, images, unpack_wheels("aarch64", tmp_path))
+    assert_alike(cpu, found, native)

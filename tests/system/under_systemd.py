@@ -4,7 +4,7 @@
     .venv/bin/pytest -x tests/system/under_systemd.py
 
 One container is both the broker and the kiosk. The tests are the steps of its life, and so run in order.
-Downloads are kept in build/.
+Downloads are kept in build/. This Python is copied in, so it must have a folder of its own, as pyenv's has.
 """
 
 import platform
@@ -19,13 +19,13 @@ from support.data import ROOT
 from support.films import eye, png
 from support.processes import json_lines, wait_for
 from support.secured import commands
-from system.container import Container, bootstrap
+from system.container import Container, add_python, bootstrap
 
 pytestmark = pytest.mark.timeout(1200)
 
 FIRST_RELEASE = "927c4cd"
 CACHE = ROOT / "build"
-INSTALL = "python3 irisedge.pyz"
+INSTALL = "python3.14 irisedge.pyz"
 OLD_INSTALL = "PIP_NO_INDEX=1 PIP_FIND_LINKS=/root/wheels python3 deploy/install.py"
 AS_OPERATOR = "export IRISEDGE_CONFIG=operator.toml\n"
 OPERATOR_SETTINGS = """broker = "mqtts://broker.example.com"
@@ -91,12 +91,14 @@ def site(tmp_path_factory):
     CACHE.mkdir(exist_ok=True)
     root = tmp_path_factory.mktemp("site") / "root"
     subprocess.run(["cp", "--archive", bootstrap(CACHE / "debian").resolve(), root], check=True)
+    add_python(root)
     site = Site(root)
     subprocess.run(f"git archive {FIRST_RELEASE} | tar -x -C {site.home}", shell=True, cwd=ROOT, check=True)
-    download = ["pip", "download", "--quiet", "--dest", CACHE / "wheels", "--constraint", "constraints.txt"]
-    subprocess.run([sys.executable, "-m", *download, ".", "hatchling"], cwd=site.home, check=True)
+    pip_of_debian = [sys.executable, "-m", "pip", "--python", root / "usr/bin/python3"]
+    download = ["download", "--quiet", "--dest", CACHE / "wheels", "--constraint", "constraints.txt"]
+    subprocess.run([*pip_of_debian, *download, ".", "hatchling"], cwd=site.home, check=True)
     shutil.copytree(CACHE / "wheels", site.home / "wheels")
-    only_this = ["--machine", platform.machine(), "--python", "3.11", "--out", site.home / "irisedge.pyz"]
+    only_this = ["--machine", platform.machine(), "--out", site.home / "irisedge.pyz"]
     subprocess.run([sys.executable, ROOT / "deploy/bundle.py", *only_this], check=True)
     (site.home / "eye.png").write_bytes(png(eye()))
     (site.home / "operator.toml").write_text(OPERATOR_SETTINGS)
@@ -131,6 +133,7 @@ def test_an_upgrade_during_an_outage_keeps_the_outbox_and_the_pushed_model(site)
     site.capture("/srv/captures/2.png")
     wait_for(lambda: site.run(outbox) != recorded, 60, pause=0.5)
 
+    assert "run it with python3.14" in site.attempt("python3 irisedge.pyz").stderr
     upgrade = site.attempt(INSTALL)
     assert (upgrade.stdout, upgrade.stderr[:15]) == ("irisedge is installed\n", "warning: broker")
     assert len(site.run("ls /opt/irisedge/releases").split()) == 1
@@ -146,7 +149,8 @@ def test_the_dashboard_counts_under_its_own_unit(site):
     wheels = ["--wheel-dir", site.home / "dashboard", "--constraint", "constraints.txt", ".[dashboard]"]
     subprocess.run([sys.executable, "-m", "pip", "wheel", "--quiet", *wheels], cwd=ROOT, check=True)
     shutil.copy(ROOT / "systemd/irisedge-dashboard.service", site.root / "etc/systemd/system")
-    site.run("python3 -m venv /opt/irisedge-dashboard; /opt/irisedge-dashboard/bin/pip install dashboard/*")
+    site.run("/opt/python/bin/python3.14 -m venv /opt/irisedge-dashboard")
+    site.run("/opt/irisedge-dashboard/bin/pip install dashboard/*")
     site.run("install -D ca.pem /etc/irisedge-dashboard/ca.pem")
     site.run("sed '/^password/d; s/operator/board/' operator.toml > /etc/irisedge-dashboard/config.toml")
     site.fleet("credentials board --role subscriber --out /etc/irisedge-dashboard/password")
