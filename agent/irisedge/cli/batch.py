@@ -60,7 +60,9 @@ def _expand(paths: Sequence[Path]) -> tuple[list[Path], list[str]]:
 def _outcomes(files: list[Path], work: Work) -> Iterator[list[Fields] | str]:
     global _work
     _work = work
-    workers = min(os.process_cpu_count() or 1, len(files) // CHUNK)
+    # Only Linux has this call, and only there is it safe to fork with these libraries loaded.
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
+    workers = min(cores, len(files) // CHUNK)
     if workers < 2:
         yield from map(_attempt, files)
         return
