@@ -11,6 +11,7 @@ that no wheel needs an instruction that the CPU lacks. Downloads are kept in bui
 import json
 import subprocess
 import sys
+import sysconfig
 import zipfile
 
 import numpy as np
@@ -23,7 +24,7 @@ from support.films import png
 pytestmark = pytest.mark.timeout(1200)
 
 BUNDLE, CACHE = ROOT / "dist/irisedge.pyz", ROOT / "build"
-PYTHON, ARM_DEBIAN = "3.14", "sid"
+PYTHON, ARM_DEBIAN = sysconfig.get_python_version(), "sid"
 DRAWN = 8
 CIRCLE_TOLERANCE = 0.01  # in iris radii
 # Resampling rounds differently on Arm. One grey level of noise moves an unsure probability by this much.

@@ -20,7 +20,7 @@ def open_source(settings: SourceSettings, receipts: ReceiptStore) -> Source:
     if not (name := settings.source):
         raise missing_setting("source")
     kind, path = classify_source(name), Path(name)
-    is_file = Path(name).is_file()
+    is_file = path.is_file()
     if settings.watch:
         from irisedge.sources.watched_folder import WatchedFolder
 

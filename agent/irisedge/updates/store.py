@@ -84,10 +84,10 @@ class Store:
 
 
 def _read_record(path: Path) -> UpdateRecord | None:
+    if not is_present(path):
+        return None
     try:
-        return (
-            parse(UpdateRecord, read_limited(path, RECORD_BYTES), RECORD_BYTES) if is_present(path) else None
-        )
+        return parse(UpdateRecord, read_limited(path, RECORD_BYTES), RECORD_BYTES)
     except UpdateError as error:
         if error.fault.reason == Cause.NEWER_FORMAT:
             raise SettingsError(f"{path}: {error.fault.detail}") from None
